@@ -1,0 +1,1 @@
+"""Numba kernels: arrays in, `out` filled, no validation and no allocation."""
