@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _MODULES = ("datasets", "reference")
 _HOMES = {
     "set_threads": "_runtime.threads",
+    "get_threads": "_runtime.threads",
     "NearestEtalon": "classifiers.etalon",
     "LVQ": "classifiers.lvq",
     "MLP": "classifiers.mlp",
@@ -43,6 +44,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from fastetalon import datasets as datasets
     from fastetalon import reference as reference
+    from fastetalon._runtime.threads import get_threads as get_threads
     from fastetalon._runtime.threads import set_threads as set_threads
     from fastetalon.classifiers.etalon import NearestEtalon as NearestEtalon
     from fastetalon.classifiers.lvq import LVQ as LVQ

@@ -1,0 +1,1 @@
+"""How kernels run: the jit decorator and its cache, vector primitives, and threads."""
