@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so a program pays only for the parts that it calls.
 _MODULES = ("datasets", "reference")
 _HOMES = {
+    "NotFittedError": "_estimator",
     "set_threads": "_runtime.threads",
     "get_threads": "_runtime.threads",
     "NearestEtalon": "classifiers.etalon",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from fastetalon import datasets as datasets
     from fastetalon import reference as reference
     from fastetalon._runtime.threads import get_threads as get_threads
+    from fastetalon._estimator import NotFittedError as NotFittedError
     from fastetalon._runtime.threads import set_threads as set_threads
     from fastetalon.classifiers.etalon import NearestEtalon as NearestEtalon
     from fastetalon.classifiers.lvq import LVQ as LVQ

@@ -1,0 +1,161 @@
+"""scikit-learn's estimator protocol, without importing scikit-learn."""
+
+import copy
+import inspect
+import os
+import sys
+from functools import cache
+from typing import Any, ClassVar, Self, TypeVar
+
+from fastetalon._state import State
+
+T = TypeVar("T")
+
+
+class NotFittedError(ValueError, AttributeError):
+    """A model was used before ``fit``.
+
+    In a program that has imported scikit-learn, that library's ``NotFittedError`` catches it too.
+    """
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _not_fitted, self.args
+
+
+def _not_fitted(*args: object) -> NotFittedError:
+    return with_sklearn_base(NotFittedError)(*args)
+
+
+def with_sklearn_base(kind: type[T]) -> type[T]:
+    """Return `kind`, joined with its namesake in ``sklearn.exceptions`` if that is loaded."""
+    namesake = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
+    return kind if namesake is None else _joined(kind, namesake)
+
+
+@cache
+def _joined(kind: type, namesake: type) -> type:
+    return type(kind.__name__, (kind, namesake), {"__module__": kind.__module__})
+
+
+@cache
+def _defaults(kind: type) -> dict[str, Any]:
+    return {name: option.default for name, option in inspect.signature(kind).parameters.items()}
+
+
+def _is_estimator(value: object) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def clone(estimator: T) -> T:
+    """Return an unfitted estimator with copies of the same options."""
+    source: Any = estimator
+    if hasattr(source, "__sklearn_clone__"):
+        return source.__sklearn_clone__()  # type: ignore[no-any-return]
+    if not _is_estimator(source):
+        return copy.deepcopy(estimator)
+    options = source.get_params(deep=False)
+    return type(estimator)(**{name: clone(value) for name, value in options.items()})
+
+
+class Estimator:
+    """The base of every recogniser, feature stage and classifier.
+
+    A subclass stores each option of ``__init__`` unchanged under its own name, and names its
+    public fitted attributes with a trailing underscore. To be saved and pickled, it gives what it
+    has learnt in `_state`, and checks it and derives the rest in `_restore`.
+    """
+
+    _estimator_type: ClassVar[str | None] = None  # or "classifier"
+    _takes_images: ClassVar[bool] = False
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the options; with `deep`, also those of inner stages, as ``stage__option``."""
+        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        for name, value in list(params.items()):
+            if deep and _is_estimator(value):
+                params |= {f"{name}__{key}": item for key, item in value.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set options for the next ``fit``; ``stage__option`` reaches into an inner stage."""
+        known = _defaults(type(self))
+        inner: dict[str, dict[str, Any]] = {}
+        for key, value in params.items():
+            name, _, rest = key.partition("__")
+            if name not in known:
+                raise ValueError(
+                    f"Invalid parameter {name!r} for {type(self).__name__}; "
+                    f"its options are {', '.join(known)}"
+                )
+            if rest:
+                inner.setdefault(name, {})[rest] = value
+            else:
+                setattr(self, name, value)
+        for name, options in inner.items():
+            stage = getattr(self, name)
+            if not _is_estimator(stage):
+                raise ValueError(
+                    f"cannot set {name}__{next(iter(options))}, because {name} is {stage!r}; "
+                    f"give {name} an estimator first"
+                )
+            stage.set_params(**options)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to `path`, for `fastetalon.load`.
+
+        A file already there is replaced in one step, so a failed save leaves it whole.
+        """
+        from fastetalon.modelfile import save  # zipfile and json are slow to import
+
+        save(self, path)
+
+    def _state(self) -> dict[str, Any]:
+        """Return what ``fit`` learnt, as arrays, plain values and estimators."""
+        raise NotImplementedError
+
+    def _restore(self, state: State) -> None:
+        """Become fitted from the output of `_state`. Neither it nor the options are trusted."""
+        raise NotImplementedError
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise _not_fitted(f"this {type(self).__name__} is not fitted yet; call fit first")
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{name}={getattr(self, name)!r}"
+            for name, default in _defaults(type(self)).items()
+            if repr(getattr(self, name)) != repr(default)
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
+        # Derived tables are large and laid out for this CPU, so the receiver rebuilds them.
+        return self.get_params(deep=False), self._state() if self.__sklearn_is_fitted__() else None
+
+    def __setstate__(self, pickled: tuple[dict[str, Any], dict[str, Any] | None]) -> None:
+        params, state = pickled
+        type(self).__init__(self, **params)
+        if state is not None:
+            self._restore(State(state))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        for name in self.__dict__:  # noqa: SIM110 (any() is slower, and this precedes each answer)
+            if name[-1] == "_" and name[0] != "_":
+                return True
+        return False
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags, TransformerTags
+
+        classifies = self._estimator_type == "classifier"
+        return Tags(
+            estimator_type=self._estimator_type,
+            target_tags=TargetTags(required=classifies),
+            classifier_tags=ClassifierTags() if classifies else None,
+            transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
+            input_tags=InputTags(
+                two_d_array=not self._takes_images, three_d_array=self._takes_images
+            ),
+        )
