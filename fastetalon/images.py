@@ -42,19 +42,29 @@ def read_image(path: PathLike) -> NDArray[Any]:
     ValueError
         If it has several frames, or more than 89,478,485 pixels.
     """
-    pixels = as_pixels(os.fsdecode(path))
+    return np.require(as_grey(as_pixels(os.fsdecode(path))), requirements=["C", "W"])
+
+
+def as_grey(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Return the output of `as_pixels` in grey, on a background that keeps the shape visible."""
     if pixels.ndim == 2:
-        return np.require(pixels, requirements=["C", "W"])
+        return pixels
     channels = pixels.shape[2]
-    grey = pixels[..., 0] if channels == 2 else np.array(Image.fromarray(pixels).convert("L"))
+    grey = pixels[..., 0] if channels == 2 else _luma(pixels)
     if channels == 3:
         return grey
-    white = 255 if grey.dtype == np.uint8 else 65535
+    white = float({"B": 255, "H": 65535}.get(pixels.dtype.char) or pixels.max() or 1)
     opacity = pixels[..., -1] / np.float32(white)
     shown = grey * opacity
     if shown.sum() <= opacity.sum() * white / 2:
         shown += white * (1 - opacity)
-    return np.asarray(np.rint(shown), grey.dtype)
+    return np.asarray(np.rint(shown) if grey.dtype.kind != "f" else shown, grey.dtype)
+
+
+def _luma(pixels: NDArray[Any]) -> NDArray[Any]:
+    if pixels.dtype == np.uint8:
+        return np.asarray(Image.fromarray(pixels).convert("L"))
+    return pixels[..., :3] @ np.array([0.299, 0.587, 0.114])
 
 
 def as_pixels(image: ImageLike, name: str = "image") -> NDArray[Any]:
