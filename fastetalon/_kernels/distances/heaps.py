@@ -1,0 +1,68 @@
+"""The k best of a stream, as a heap in one row of `distances` and `indices`, the worst on top."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._runtime import simd
+from fastetalon._runtime.jit import helper
+
+Distances = NDArray[Any]
+Indices = NDArray[np.int64]
+
+
+@helper
+def _read(distances: Distances, indices: Indices, at: int) -> Any:
+    return simd.item(distances, at), simd.item(indices, at)
+
+
+@helper
+def _write(distances: Distances, indices: Indices, at: int, entry: Any) -> None:
+    simd.store(distances, at, simd.splat(entry[0], 1))
+    simd.store(indices, at, simd.splat(entry[1], 1))
+
+
+@helper
+def _is_worse(a: Any, b: Any) -> Any:
+    return (a[0] > b[0]) | ((a[0] == b[0]) & (a[1] > b[1]))
+
+
+@helper
+def _replace_top(distances: Distances, indices: Indices, top: int, size: int, entry: Any) -> None:
+    hole = np.int64(0)
+    while 2 * hole + 1 < size:
+        child = 2 * hole + 1
+        sibling = _read(distances, indices, top + min(child + 1, size - 1))
+        child += _is_worse(sibling, _read(distances, indices, top + child))
+        worse = _read(distances, indices, top + child)
+        if not _is_worse(worse, entry):
+            break
+        _write(distances, indices, top + hole, worse)
+        hole = child
+    _write(distances, indices, top + hole, entry)
+
+
+@helper
+def clear(distances: Distances, indices: Indices, row: int) -> None:
+    """Fill a heap with entries that any finite distance beats."""
+    for rank in range(distances.shape[1]):
+        distances[row, rank], indices[row, rank] = np.inf, 0
+
+
+@helper
+def offer(distances: Distances, indices: Indices, row: int, distance: float, index: int) -> None:
+    """Keep an entry if it beats the worst. Indices must come in rising order."""
+    k = distances.shape[1]
+    if distance < simd.item(distances, row * k):
+        _replace_top(distances, indices, row * k, k, (distance, index))
+
+
+@helper
+def sort(distances: Distances, indices: Indices, row: int) -> None:
+    """Turn a heap into a list, the best first."""
+    top = row * distances.shape[1]
+    for size in range(distances.shape[1] - 1, 0, -1):
+        last = _read(distances, indices, top + size)
+        _write(distances, indices, top + size, _read(distances, indices, top))
+        _replace_top(distances, indices, top, size, last)

@@ -1,0 +1,232 @@
+"""What becomes of the scores: stored as distances, compared with radii, or the k smallest kept.
+
+A reduction comes in two forms, for a sweep whose items are Y's rows and for one whose items are
+X's (`across`). The second wastes no lane on a short Y, and ranks many queries at once.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.distances import heaps
+from fastetalon._kernels.distances.metrics import Helper
+from fastetalon._runtime import cpu, simd
+from fastetalon._runtime.jit import helper, kernel
+from fastetalon._runtime.simd import Vector
+
+LONGEST_RANKING = 64
+
+
+class Job(NamedTuple):
+    """A reduction's arguments and working space.
+
+    `out` has a row for each row of X, and `offset` is the index of this sweep's first row of Y.
+    `extra` holds the neighbours' indices, or the spheres' limits. A distance is the root of the
+    score if `divisor` is 0, and otherwise their quotient.
+    """
+
+    out: NDArray[Any]
+    extra: NDArray[Any]
+    offset: int
+    divisor: float
+    scores: NDArray[Any]
+    ranked: NDArray[Any]
+    ranked_rows: NDArray[np.int32]
+
+
+@helper
+def _skip(job: Job, start: int, stop: int, count: int) -> None:
+    pass
+
+
+class Reduction(NamedTuple):
+    """Three steps of a sweep.
+
+    `take(job, at, row, first, count)` takes the scores, from `job.scores[at]` on, of `row` against
+    `count` items from `first` on. `begin` and `end`, given `(job, start, stop, count)`, surround
+    the work on items `start` to `stop` of `count`.
+    """
+
+    take: Helper
+    begin: Helper = _skip
+    end: Helper = _skip
+
+
+@helper
+def distances_of(scores: Vector, divisor: float) -> Vector:
+    """Finish scores."""
+    if divisor == 0:
+        return simd.sqrt(scores)
+    return scores if divisor == 1 else scores / divisor
+
+
+@helper
+def scores_of(distances: Vector, divisor: float) -> Vector:
+    """Undo `distances_of`, up to rounding: no smaller distance has a larger score than this."""
+    return distances * distances if divisor == 0 else distances * divisor
+
+
+def _writer(values_of: Helper, dtype: Any, width: int, across: bool) -> Reduction:
+    @helper
+    def write_row(job: Job, at: int, row: int, first: int, count: int) -> None:
+        values = values_of(job, at, row, first, count)
+        if count == width:
+            simd.store(job.out, (row, job.offset + first), values)
+        else:
+            simd.store_first(job.out, (row, job.offset + first), values, count)
+
+    @helper
+    def write_column(job: Job, at: int, row: int, first: int, count: int) -> None:
+        values = simd.scratch(dtype, width)
+        simd.store(values, 0, values_of(job, at, row, first, count))
+        for lane in range(count):
+            simd.store(job.out, (first + lane, job.offset + row), simd.load(values, lane, 1))
+
+    return Reduction(write_column if across else write_row)
+
+
+@cache
+def store(score: Any, width: int, across: bool) -> Reduction:
+    """Write every distance to `out`."""
+
+    @helper
+    def distances(job: Job, at: int, row: int, first: int, count: int) -> Vector:
+        return distances_of(simd.load(job.scores, at, width), job.divisor)
+
+    return _writer(distances, score, width, across)
+
+
+@cache
+def within(score: Any, width: int, across: bool) -> Reduction:
+    """Write to `out` whether each score is at most its sphere's limit."""
+
+    @helper
+    def inside(job: Job, at: int, row: int, first: int, count: int) -> Vector:
+        if across:
+            limits = simd.splat(simd.item(job.extra, job.offset + row), width)
+        else:
+            limits = simd.load_first(job.extra, job.offset + first, width, count)
+        return simd.convert(simd.load(job.scores, at, width) <= limits, np.uint8)
+
+    return _writer(inside, np.uint8, width, across)
+
+
+@cache
+def limits_kernel(score: Any) -> Helper:
+    """Make `find(radii, divisor, limits)`: the largest score within each radius, to the last bit.
+
+    It returns False if a radius is negative or NaN.
+    """
+    lanes, integer = cpu.lanes(score), np.int32 if score is np.float32 else np.int64
+    largest = float(np.finfo(score).max)
+
+    @kernel
+    def find_limits(radii: NDArray[np.float64], divisor: float, limits: NDArray[Any]) -> bool:
+        for at in range(0, len(radii), lanes):
+            radius = simd.load_first(radii, at, lanes, len(radii) - at)
+            if simd.count_bits(simd.bits(radius >= 0)) < lanes:
+                return False
+            # Rounding leaves the answer within a few floats of the guess, so try them in turn.
+            guess = simd.minimum(scores_of(simd.absolute(radius), divisor), largest)
+            bits = simd.reinterpret(simd.convert(guess, score), integer)
+            limit = simd.zeros(score, lanes)
+            for nudge in range(-4, 4):
+                trial = simd.reinterpret(simd.maximum(bits + nudge, 0), score)
+                fits = simd.convert(distances_of(trial, divisor), np.float64) <= radius
+                limit = simd.select(fits, trial, limit)
+            simd.store_first(limits, at, limit, len(radii) - at)
+        return True
+
+    return find_limits
+
+
+@cache
+def smallest(score: Any, width: int, across: bool) -> Reduction:
+    """Write the smallest distances of each row of X to `out`, in order, and where they were."""
+    return _ranking(score, width) if across else _heaping(width)
+
+
+def _heaping(width: int) -> Reduction:
+    """Keep a heap for each query, in its rows of the outputs."""
+
+    @helper
+    def begin(job: Job, start: int, stop: int, count: int) -> None:
+        if start == 0:
+            for row in range(len(job.out)):
+                heaps.clear(job.out, job.extra, row)
+
+    @helper
+    def take(job: Job, at: int, row: int, first: int, count: int) -> None:
+        scores = simd.load(job.scores, at, width)
+        worst = simd.splat(simd.item(job.out, (row, 0)), width)
+        hopeful = simd.bits(scores <= scores_of(worst, job.divisor))
+        if hopeful:
+            simd.store(job.scores, at, distances_of(scores, job.divisor))
+            while simd.lowest_bit(hopeful) < count:
+                lane = simd.lowest_bit(hopeful)
+                distance = simd.item(job.scores, at + lane)
+                heaps.offer(job.out, job.extra, row, distance, job.offset + first + lane)
+                hopeful &= hopeful - 1
+
+    @helper
+    def end(job: Job, start: int, stop: int, count: int) -> None:
+        if stop == count:
+            for row in range(len(job.out)):
+                heaps.sort(job.out, job.extra, row)
+
+    return Reduction(take, begin, end)
+
+
+def _ranking(score: Any, width: int) -> Reduction:
+    """Keep a sorted list in each lane, for one panel of queries, by insertion without branches.
+
+    Rank r lies at `ranked[r * width]`, and after the last rank come the scores to beat.
+    """
+    lanes = cpu.lanes(score)
+    one_register = (1 << lanes) - 1
+
+    @helper
+    def begin(job: Job, start: int, stop: int, count: int) -> None:
+        for rank in range(job.out.shape[1] + 1):
+            simd.store(job.ranked, rank * width, simd.splat(score(np.inf), width))
+
+    @helper
+    def insert(job: Job, scores: Vector, row: int, lane: int) -> None:
+        k = job.out.shape[1]
+        new = distances_of(scores, job.divisor)
+        carried, carried_rows = new, simd.splat(np.int32(row), lanes)
+        for rank in range(min(k, row + 1)):
+            at = rank * width + lane
+            held, held_rows = (
+                simd.load(job.ranked, at, lanes),
+                simd.load(job.ranked_rows, at, lanes),
+            )
+            moves = new < held
+            simd.store(job.ranked, at, simd.select(moves, carried, held))
+            simd.store(job.ranked_rows, at, simd.select(moves, carried_rows, held_rows))
+            carried = simd.select(moves, held, new)
+            carried_rows = simd.select(moves, held_rows, row)
+        worst = simd.load(job.ranked, (k - 1) * width + lane, lanes)
+        simd.store(job.ranked, k * width + lane, scores_of(worst, job.divisor))
+
+    @helper
+    def take(job: Job, at: int, row: int, first: int, count: int) -> None:
+        to_beat = simd.load(job.ranked, job.out.shape[1] * width, width)
+        hopeful = simd.bits(simd.load(job.scores, at, width) <= to_beat)
+        while simd.lowest_bit(hopeful) < count:
+            lane = simd.lowest_bit(hopeful) & -lanes
+            insert(job, simd.load(job.scores, at + lane, lanes), row, lane)
+            hopeful &= ~(one_register << lane)
+
+    @helper
+    def end(job: Job, start: int, stop: int, count: int) -> None:
+        for rank in range(job.out.shape[1]):
+            for lane in range(stop - start):
+                at, to = rank * width + lane, (start + lane, rank)
+                rows = simd.convert(simd.load(job.ranked_rows, at, 1), np.int64)
+                simd.store(job.out, to, simd.load(job.ranked, at, 1))
+                simd.store(job.extra, to, rows + job.offset)
+
+    return Reduction(take, begin, end)

@@ -1,0 +1,106 @@
+"""The one loop nest: every row against every item, a cache-sized chunk of items at a time."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.distances.encodings import peak_finder
+from fastetalon._kernels.distances.metrics import Helper, Metric
+from fastetalon._kernels.distances.reductions import LONGEST_RANKING, Job
+from fastetalon._kernels.distances.tiles import TILE_ROWS, Layout, Place, tile
+from fastetalon._runtime import cpu, simd
+from fastetalon._runtime.jit import helper, kernel
+
+_CHECKED_ROWS = 8 * TILE_ROWS
+
+
+@helper
+def _first_aligned(panels: NDArray[Any]) -> int:
+    return (-np.int64(panels.ctypes.data) & (cpu.VECTOR_BYTES - 1)) // panels.itemsize  # type: ignore[return-value]
+
+
+def new_panels(metric: Metric, layout: Layout, items: int, depth: int) -> NDArray[Any]:
+    """Return room to pack `items` rows of `depth` words, with slack for alignment and overhang."""
+    if layout.stride > 1:
+        return np.empty(0, metric.word)
+    lanes, width = cpu.lanes(metric.word), layout.width
+    # Zeros, because spare lanes are computed too, and stray denormals would slow them all.
+    return np.zeros(-(-items // width) * width * depth + (width + 1) * lanes, metric.word)
+
+
+@cache
+def pack_kernel(layout: Layout) -> Helper:
+    """Make `pack_all(items, panels)`, which spares later sweeps the packing."""
+    width, pack = layout.width, layout.pack
+
+    @kernel
+    def pack_all(items: NDArray[Any], panels: NDArray[Any]) -> None:
+        for first in range(0, len(items), width):
+            pack(Place(items, first, panels, _first_aligned(panels) + first * items.shape[1]))
+
+    return pack_all
+
+
+@cache
+def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool) -> Helper:
+    """Make the kernel that feeds all scores of two tables of words to a reduction.
+
+    It works on `chunk` items at a time, a whole number of panels; if `is_packed`, `panels` holds
+    all the items already. It returns the largest magnitude among the floats that it had to check,
+    which are read just before use, while the cache still has them.
+    """
+    score, width, pack = metric.score, layout.width, layout.pack
+    take, begin, end = reduction(score, width, across)
+    fill_one, fill_many = tile(metric, layout, 1), tile(metric, layout, TILE_ROWS)
+    find_peak = peak_finder(metric.word)
+    tile_size, ranking_size = TILE_ROWS * width, (LONGEST_RANKING + 1) * width
+
+    @kernel
+    def sweep(
+        items: NDArray[Any],
+        rows: NDArray[Any],
+        panels: NDArray[Any],
+        chunk: int,
+        is_packed: bool,
+        out: NDArray[Any],
+        extra: NDArray[Any],
+        offset: int,
+        divisor: float,
+    ) -> float:
+        scores = simd.scratch(score, tile_size)
+        ranking = simd.scratch(score, ranking_size), simd.scratch(np.int32, ranking_size)
+        job = Job(out, extra, offset, divisor, scores, *ranking)
+        count, depth = items.shape
+        peak, start = 0.0, np.int64(0)
+        while start < count:
+            stop = min(start + chunk, count)
+            origin = _first_aligned(panels)
+            if not is_packed:
+                origin -= start * depth
+                peak = find_peak(items, start, stop, peak)
+                for first in range(start, stop, width):
+                    pack(Place(items, first, panels, origin + first * depth))
+            begin(job, start, stop, count)
+            row = np.int64(0)
+            while row < len(rows):
+                if start == 0 and row & (_CHECKED_ROWS - 1) == 0:
+                    peak = find_peak(rows, row, min(row + _CHECKED_ROWS, len(rows)), peak)
+                height = TILE_ROWS if row + TILE_ROWS <= len(rows) else 1
+                first = start
+                while first < stop:
+                    place = Place(items, first, panels, origin + first * depth)
+                    if height == 1:
+                        fill_one(place, rows, row, scores)
+                    else:
+                        fill_many(place, rows, row, scores)
+                    for line in range(height):
+                        take(job, line * width, row + line, first, min(width, stop - first))
+                    first += width
+                row += height
+            end(job, start, stop, count)
+            start = stop
+        return peak
+
+    return sweep

@@ -1,0 +1,179 @@
+"""Register tiles: the scores of a few items against one row or four.
+
+Shallow tables are *packed*: a panel holds its items transposed, and each lane sums one pair from
+first word to last. *Deep* tables of floats are read where they lie: each item takes a register,
+whose lanes sum every so-manyth word and are merged at the end.
+"""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.distances.metrics import BYTE_TAGS, Helper, Metric
+from fastetalon._runtime import cpu, simd
+from fastetalon._runtime.jit import helper
+from fastetalon._runtime.simd import Vector
+from fastetalon._runtime.simd.transpose import copy_transposed
+
+TILE_ROWS = 4
+TILE_REGISTERS = cpu.REGISTERS // (2 * TILE_ROWS)  # for each row: half of them all hold sums
+
+
+class Place(NamedTuple):
+    """Where a tile's items are: from row `first` of `table`, and packed from `panels[at]` on."""
+
+    table: NDArray[Any]
+    first: int
+    panels: NDArray[Any]
+    at: int
+
+
+class Layout(NamedTuple):
+    """How a tile of `width` items reads `stride` words a step, and turns its sums into scores."""
+
+    width: int
+    stride: int
+    read_items: Helper
+    read_row: Helper
+    close: Helper
+    pack: Helper
+
+
+@cache
+def packed_layout(metric: Metric) -> Layout:
+    """Return the layout with an item in each lane."""
+    lanes, score, close_bytes = cpu.lanes(metric.word), metric.score, metric.close
+    width = TILE_REGISTERS * lanes
+
+    @helper
+    def read_items(place: Place, word: int, count: int) -> Vector:
+        return simd.load(place.panels, place.at + word * width, width)
+
+    @helper
+    def read_row(rows: NDArray[Any], row: int, word: int, count: int) -> Vector:
+        return simd.splat(simd.item(rows, (row, word)), width)
+
+    @helper
+    def close(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
+        return simd.convert(sums, score)
+
+    @helper
+    def close_tagged(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
+        tag = rows.shape[1] - BYTE_TAGS
+        squares, total = read_items(place, tag, 1), read_items(place, tag + 1, 1)
+        return close_bytes(sums, squares, total, read_row(rows, row, tag, 1))  # type: ignore[misc]
+
+    @helper
+    def pack(place: Place) -> None:
+        table, first, panels, at = place
+        for lane in range(0, min(width, len(table) - first), lanes):
+            for word in range(0, table.shape[1], lanes):
+                copy_transposed(table, first + lane, word, panels, at + word * width + lane, width)
+
+    return Layout(width, 1, read_items, read_row, close_tagged if close_bytes else close, pack)
+
+
+def _side_by_side(read: Helper, count: int) -> Helper:
+    """Make a reader of `count` items from a reader of one."""
+    if count == 1:
+        return read
+    half = count // 2
+    read_half = _side_by_side(read, half)
+
+    @helper
+    def read_both(table: NDArray[Any], row: int, step: int, word: int, count: int) -> Vector:
+        first = read_half(table, row, step, word, count)
+        return simd.concat(first, read_half(table, row + half * step, step, word, count))
+
+    return read_both
+
+
+def _merger(merge: Helper, lanes: int, width: int) -> Helper:
+    """Make a function that merges neighbouring lanes, from `lanes` down to `width`."""
+    evens, odds = (simd.shuffler(tuple(range(first, lanes, 2))) for first in (0, 1))
+
+    @helper
+    def halve(sums: Vector) -> Vector:
+        return merge(evens(sums, sums), odds(sums, sums))
+
+    if lanes == 2 * width:
+        return halve
+    merge_rest = _merger(merge, lanes // 2, width)
+
+    @helper
+    def merge_all(sums: Vector) -> Vector:
+        return merge_rest(halve(sums))
+
+    return merge_all
+
+
+@helper
+def _pack_nothing(place: Place) -> None:
+    pass
+
+
+@cache
+def deep_layout(metric: Metric, width: int = TILE_REGISTERS) -> Layout:
+    """Return the layout with an item in each of `width` registers, which changes no sum."""
+    lanes = cpu.lanes(metric.word)
+
+    @helper
+    def read_one(table: NDArray[Any], row: int, step: int, word: int, count: int) -> Vector:
+        return simd.load_first(table, (min(row, len(table) - 1), word), lanes, count)
+
+    read, merge = _side_by_side(read_one, width), _merger(metric.merge, width * lanes, width)
+
+    @helper
+    def read_items(place: Place, word: int, count: int) -> Vector:
+        return read(place.table, place.first, 1, word, count)
+
+    @helper
+    def read_row(rows: NDArray[Any], row: int, word: int, count: int) -> Vector:
+        return read(rows, row, 0, word, count)
+
+    @helper
+    def close(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
+        return merge(sums)
+
+    return Layout(width, lanes, read_items, read_row, close, _pack_nothing)
+
+
+@cache
+def tile(metric: Metric, layout: Layout, height: int) -> Helper:
+    """Make `fill(place, rows, row, scores)`, for a `height` of one row or of TILE_ROWS."""
+    width, stride, read_items, read_row, close, _ = layout
+    step, accumulator, lanes = metric.step, metric.accumulator, width * stride
+    tags = BYTE_TAGS if metric.close else 0
+
+    @helper
+    def advance(sums: Any, place: Place, rows: NDArray[Any], row: int, at: int, count: int) -> Any:
+        items = read_items(place, at, count)
+        first = step(sums[0], items, read_row(rows, row, at, count))
+        if height == 1:
+            return first, first, first, first
+        return (
+            first,
+            step(sums[1], items, read_row(rows, row + 1, at, count)),
+            step(sums[2], items, read_row(rows, row + 2, at, count)),
+            step(sums[3], items, read_row(rows, row + 3, at, count)),
+        )
+
+    @helper
+    def fill(place: Place, rows: NDArray[Any], row: int, scores: NDArray[Any]) -> None:
+        zero = simd.zeros(accumulator, lanes)
+        sums = zero, zero, zero, zero
+        at, depth = np.int64(0), rows.shape[1] - tags
+        while at + stride <= depth:
+            sums = advance(sums, place, rows, row, at, stride)
+            at += stride
+        if stride > 1 and at < depth:
+            sums = advance(sums, place, rows, row, at, depth - at)
+        simd.store(scores, 0, close(sums[0], place, rows, row))
+        if height > 1:
+            simd.store(scores, width, close(sums[1], place, rows, row + 1))
+            simd.store(scores, 2 * width, close(sums[2], place, rows, row + 2))
+            simd.store(scores, 3 * width, close(sums[3], place, rows, row + 3))
+
+    return fill

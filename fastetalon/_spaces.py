@@ -1,0 +1,140 @@
+"""Choosing, for a metric and the tables' dtypes, the words and kernels that compute it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.distances import encodings, metrics, tiles
+
+Table = NDArray[Any]
+
+
+class Formula(NamedTuple):
+    """A metric as a sum over columns, and what the sum is divided by: 0 takes its root instead."""
+
+    terms: str
+    divisor: Callable[[int], int]
+
+
+METRICS = {
+    "euclidean": Formula("squares", lambda columns: 0),
+    "sqeuclidean": Formula("squares", lambda columns: 1),
+    "manhattan": Formula("magnitudes", lambda columns: 1),
+    "chebyshev": Formula("largest", lambda columns: 1),
+    "cosine": Formula("angles", lambda columns: 1),
+    "hamming": Formula("mismatches", lambda columns: columns),
+}
+
+LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
+_LONGEST_PACKED_ROW = 128
+_EXACT_IN_FLOAT64 = 2**53
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Space:
+    """How to compute one metric on tables of one dtype and width.
+
+    `encode` turns a table into rows of `depth` words, or into None if a row has no direction.
+    Floats are safe if their largest magnitude is between `floor` and `ceiling`.
+    """
+
+    metric: metrics.Metric
+    layout: tiles.Layout
+    encode: Callable[[Table], Table | None]
+    depth: int
+    divisor: float
+    floor: float = 0.0
+    ceiling: float = np.inf
+
+
+def check_metric(metric: object) -> None:
+    """Raise a ValueError unless `metric` names a metric."""
+    if not isinstance(metric, str) or metric not in METRICS:
+        raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
+
+
+def common_dtype(X: Table, Y: Table) -> np.dtype[Any]:
+    """Return the cheapest dtype that holds both tables: bool, uint8, a float or a long integer."""
+    if X.dtype.kind == "f" or Y.dtype.kind == "f" or X.dtype == Y.dtype == np.bool_:
+        return np.promote_types(X.dtype, Y.dtype)
+    lows, highs = zip(_extent(X), _extent(Y), strict=True)
+    low, high = min(lows), max(highs)
+    if low >= 0 and high <= 255:
+        return np.dtype(np.uint8)
+    if max(-low, high) <= _EXACT_IN_FLOAT64 // 2:
+        return np.dtype(np.float64)
+    if low < 0 and high >= 2**63:
+        raise ValueError("no integer dtype holds the values of both tables: convert them to floats")
+    return np.dtype(np.int64 if high < 2**63 else np.uint64)
+
+
+def _extent(table: Table) -> tuple[int, int]:
+    if table.dtype in (np.bool_, np.uint8):
+        return 0, 255
+    return int(table.min(initial=0)), int(table.max(initial=0))
+
+
+@lru_cache(maxsize=256)
+def find_space(name: str, dtype: np.dtype[Any], columns: int) -> Space:
+    """Return the space of a metric, for tables of a `common_dtype`."""
+    terms, divisor = METRICS[name].terms, float(METRICS[name].divisor(columns))
+    if dtype == np.bool_ and terms in ("squares", "magnitudes", "mismatches"):
+        depth = -(-columns // 32)
+        return _packed(metrics.ON_BITS, partial(_bits, depth), depth, divisor)
+    if dtype.itemsize == 1 and columns <= LONGEST_BYTE_ROW:
+        depth = -(-columns // 4) + metrics.BYTE_TAGS
+        encode = partial(_bytes, depth, terms == "angles")
+        return _packed(metrics.ON_BYTES[terms], encode, depth, divisor)
+
+    word = np.float32 if dtype == np.float32 else np.float64
+    layout_of = tiles.deep_layout if columns > _LONGEST_PACKED_ROW else tiles.packed_layout
+    if terms == "angles":  # between unit vectors, 1 - cos is half the squared distance
+        metric = metrics.ON_FLOATS[word]["squares"]
+        return Space(metric, layout_of(metric), partial(_directions, word), columns, 2.0)
+    if dtype in (np.int64, np.uint64):
+        metric = metrics.ON_LONG_INTEGERS[terms]
+        return Space(metric, layout_of(metric), partial(_long_integers, dtype), columns, divisor)
+    metric, safe = metrics.ON_FLOATS[word][terms], _safe_range(terms, word, columns)
+    return Space(
+        metric, layout_of(metric), partial(np.asarray, dtype=word), columns, divisor, *safe
+    )
+
+
+def _packed(metric: metrics.Metric, encode: Any, depth: int, divisor: float) -> Space:
+    return Space(metric, tiles.packed_layout(metric), encode, depth, divisor)
+
+
+def _safe_range(terms: str, word: Any, columns: int) -> tuple[float, float]:
+    """Return the magnitudes between which a sum neither overflows nor is lost to underflow."""
+    info = np.finfo(word)
+    largest = float(info.max)
+    if terms == "squares":
+        return float(info.tiny / info.eps) ** 0.5, (largest / (8 * columns)) ** 0.5
+    return 0.0, largest / {"magnitudes": 4 * columns, "largest": 2}.get(terms, 1)
+
+
+def _bits(depth: int, table: Table) -> Table:
+    words = np.empty((len(table), depth), np.int32)
+    encodings.encode_bits(table.view(np.uint8), words)
+    return words
+
+
+def _bytes(depth: int, needs_direction: bool, table: Table) -> Table | None:
+    words = np.empty((len(table), depth), np.int32)
+    encodings.encode_bytes(table.astype(np.uint8, copy=False), words)
+    return None if needs_direction and not words[:, -1].all() else words
+
+
+def _directions(word: Any, table: Table) -> Table | None:
+    words = np.empty(table.shape, word)
+    return words if encodings.encode_directions(table.astype(word, copy=False), words) else None
+
+
+def _long_integers(dtype: np.dtype[Any], table: Table) -> Table:
+    """Shift unsigned values into the signed range, which keeps their order and their gaps."""
+    words = table.astype(np.int64, copy=False)
+    return words ^ np.int64(-(2**63)) if dtype.kind == "u" else words
