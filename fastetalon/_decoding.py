@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, UnidentifiedImageError
 MAX_PIXELS = 89_478_485  # where Pillow, by default, starts to suspect a decompression bomb
 
 _NEW_SUBFILE_TYPE, _BITS_PER_SAMPLE, _PHOTOMETRIC, _SAMPLE_FORMAT = 254, 258, 262, 339  # TIFF tags
+_METADATA = ("exif", "xmp", "XML:com.adobe.xmp", "Raw profile type exif")
 
 # EXIF orientation -> whether to transpose, and then the step along the rows and the columns.
 _UPRIGHT = (False, 1, 1)
@@ -150,9 +151,6 @@ def _orientation(image: Image.Image) -> tuple[bool, int, int]:
     return _UPRIGHT
 
 
-_METADATA = ("exif", "xmp", "XML:com.adobe.xmp", "Raw profile type exif")
-
-
 def _transparent_key(image: Any) -> Any:
     """Return the colour that stands for "transparent", on the scale of the decoded pixels."""
     key = image.info.get("transparency")
@@ -175,9 +173,11 @@ def _levels(image: Image.Image, key: Any) -> NDArray[Any]:
     if image.mode == "P":
         return _through_palette(image)
     if image.mode == "1":
-        pixels = _plane(image.tobytes("raw", "L"), image)
+        pixels = _unpack(image.tobytes("raw", "L"), image)
     elif image.mode == "L":
-        pixels = _plane(image.tobytes(), image)
+        pixels = _unpack(image.tobytes(), image)
+    elif image.mode == "RGBA" and image.getchannel("A").getextrema() == (255, 255):
+        pixels = _unpack(image.tobytes("raw", "RGB"), image, 3)  # far quicker than numpy's slicing
     elif image.mode in ("LA", "RGB", "RGBA"):
         pixels = np.asarray(image)
     elif image.mode[0] in "IF":
@@ -192,8 +192,8 @@ def _levels(image: Image.Image, key: Any) -> NDArray[Any]:
     return np.dstack([pixels, opaque * pixels.dtype.type(top)])
 
 
-def _plane(data: bytes, image: Image.Image) -> NDArray[np.uint8]:
-    return np.frombuffer(data, np.uint8).reshape(image.height, image.width)
+def _unpack(data: bytes, image: Image.Image, *channels: int) -> NDArray[np.uint8]:
+    return np.ndarray((image.height, image.width, *channels), np.uint8, data)
 
 
 def _deep_grey(image: Image.Image) -> NDArray[Any]:
@@ -209,10 +209,20 @@ def _deep_grey(image: Image.Image) -> NDArray[Any]:
 
 def _through_palette(image: Image.Image) -> NDArray[np.uint8]:
     colours = bytes(image.getpalette("RGBA") or ()).ljust(1024, b"\0")
-    red, green, blue = colours[0::4], colours[1::4], colours[2::4]
-    if red == green == blue and not image.has_transparency_data:
-        return _plane(image.tobytes().translate(red), image)
-    # Converting applies the transparency to the palette, so a caller's image is copied first.
-    pixels = np.asarray(image.copy().convert("RGBA"))
-    grey = (pixels[..., 0] == pixels[..., 1]).all() and (pixels[..., 0] == pixels[..., 2]).all()
-    return pixels[..., ::3] if grey else pixels
+    red, green, blue, alpha = (colours[channel::4] for channel in range(4))
+    transparency = image.info.get("transparency")
+    if isinstance(transparency, int):
+        alpha = bytes(255 * (index != transparency) for index in range(256))
+    elif transparency is not None:
+        alpha = bytes(transparency[:256]).ljust(256, b"\xff")
+
+    # Only the entries in use count: black and white from a palette of many colours are grey.
+    grey = red == green == blue or all(
+        red[index] == green[index] == blue[index] for index in np.flatnonzero(image.histogram())
+    )
+    tables = [red] if grey else [red, green, blue]
+    if image.has_transparency_data:
+        tables.append(alpha)
+    indices = image.tobytes()
+    planes = [_unpack(indices.translate(table), image) for table in tables]
+    return planes[0] if len(planes) == 1 else np.dstack(planes)

@@ -29,7 +29,8 @@ def _not_fitted(*args: object) -> NotFittedError:
 def with_sklearn_base(kind: type[T]) -> type[T]:
     """Return `kind`, joined with its namesake in ``sklearn.exceptions`` if that is loaded."""
     namesake = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
-    return kind if namesake is None else _joined(kind, namesake)
+    bases: tuple[Any, ...] = (kind, namesake)
+    return kind if namesake is None else _joined(*bases)
 
 
 @cache
@@ -37,9 +38,6 @@ def _joined(kind: type, namesake: type) -> type:
     return type(kind.__name__, (kind, namesake), {"__module__": kind.__module__})
 
 
-@cache
-def _defaults(kind: type) -> dict[str, Any]:
-    return {name: option.default for name, option in inspect.signature(kind).parameters.items()}
 
 
 def _is_estimator(value: object) -> bool:
@@ -70,7 +68,7 @@ class Estimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the options; with `deep`, also those of inner stages, as ``stage__option``."""
-        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        params = {name: getattr(self, name) for name in self._defaults()}
         for name, value in list(params.items()):
             if deep and _is_estimator(value):
                 params |= {f"{name}__{key}": item for key, item in value.get_params().items()}
@@ -78,7 +76,7 @@ class Estimator:
 
     def set_params(self, **params: Any) -> Self:
         """Set options for the next ``fit``; ``stage__option`` reaches into an inner stage."""
-        known = _defaults(type(self))
+        known = self._defaults()
         inner: dict[str, dict[str, Any]] = {}
         for key, value in params.items():
             name, _, rest = key.partition("__")
@@ -110,6 +108,11 @@ class Estimator:
 
         save(self, path)
 
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: option.default for name, option in inspect.signature(cls).parameters.items()}
+
     def _state(self) -> dict[str, Any]:
         """Return what ``fit`` learnt, as arrays, plain values and estimators."""
         raise NotImplementedError
@@ -125,7 +128,7 @@ class Estimator:
     def __repr__(self) -> str:
         changed = (
             f"{name}={getattr(self, name)!r}"
-            for name, default in _defaults(type(self)).items()
+            for name, default in self._defaults().items()
             if repr(getattr(self, name)) != repr(default)
         )
         return f"{type(self).__name__}({', '.join(changed)})"

@@ -207,8 +207,8 @@ class _Stencil:
         # Where samples would step over the shape's pixels, those are averaged first.
         block = min(math.ceil(1 / (scale * _SAMPLES)), max(self._reduced[1].size))
         if block not in self._reduced:
-            whole_blocks = [-(-side // block) * block for side in self._reduced[1].size]
-            self._reduced[block] = self._reduced[1].crop((0, 0, *whole_blocks)).reduce(block)
+            width, height = (side + -side % block for side in self._reduced[1].size)
+            self._reduced[block] = self._reduced[1].crop((0, 0, width, height)).reduce(block)
 
         # Pillow maps output to input, with pixel centres at the halves.
         cos = math.cos(math.radians(angle)) / (scale * block)

@@ -64,7 +64,7 @@ def as_grey(pixels: NDArray[Any]) -> NDArray[Any]:
 def _luma(pixels: NDArray[Any]) -> NDArray[Any]:
     if pixels.dtype == np.uint8:
         return np.asarray(Image.fromarray(pixels).convert("L"))
-    return pixels[..., :3] @ np.array([0.299, 0.587, 0.114])
+    return np.asarray(pixels[..., :3] @ (0.299, 0.587, 0.114))
 
 
 def as_pixels(image: ImageLike, name: str = "image") -> NDArray[Any]:
