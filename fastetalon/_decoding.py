@@ -89,7 +89,7 @@ def _decode(image: Image.Image, shrink_to: int | None) -> Picture:
     if shrink_to and (draft := image.draft(None, (shrink_to, shrink_to))):
         factor = round(width / draft[1][2])
     key = _transparent_key(image)
-    image.load()
+    _load(image)
     pixels = _levels(image, key)
 
     transposed, down, across = _orientation(image)
@@ -141,6 +141,18 @@ def _has_several_frames(image: Any) -> bool:
     finally:
         image.seek(0)
     return False
+
+
+def _load(image: Any) -> None:
+    # Given a file name, Pillow maps a plain TIFF into memory, and scrambles it if it is turned.
+    if image.format != "TIFF":
+        image.load()
+        return
+    filename, image.filename = image.filename, ""
+    try:
+        image.load()
+    finally:
+        image.filename = filename
 
 
 def _orientation(image: Image.Image) -> tuple[bool, int, int]:

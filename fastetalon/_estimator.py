@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self, TypeVar
 from fastetalon._state import State
 
 T = TypeVar("T")
+_Pickled = tuple[dict[str, Any], dict[str, Any], dict[str, Any] | None]
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -36,8 +37,6 @@ def with_sklearn_base(kind: type[T]) -> type[T]:
 @cache
 def _joined(kind: type, namesake: type) -> type:
     return type(kind.__name__, (kind, namesake), {"__module__": kind.__module__})
-
-
 
 
 def _is_estimator(value: object) -> bool:
@@ -133,13 +132,22 @@ class Estimator:
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 
-    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any] | None]:
-        # Derived tables are large and laid out for this CPU, so the receiver rebuilds them.
-        return self.get_params(deep=False), self._state() if self.__sklearn_is_fitted__() else None
+    def __getstate__(self) -> _Pickled:
+        # Derived tables are large and laid out for this CPU, so the receiver rebuilds them. What a
+        # user's subclass has learnt is unknown to `_state`, and travels with the options.
+        ours = type(self).__module__.startswith("fastetalon.")
+        public = {
+            name: value
+            for name, value in vars(self).items()
+            if not name.startswith("_") and not (ours and name.endswith("_"))
+        }
+        state = self._state() if self.__sklearn_is_fitted__() else None
+        return self.get_params(deep=False), public, state
 
-    def __setstate__(self, pickled: tuple[dict[str, Any], dict[str, Any] | None]) -> None:
-        params, state = pickled
+    def __setstate__(self, pickled: _Pickled) -> None:
+        params, public, state = pickled
         type(self).__init__(self, **params)
+        vars(self).update(public)
         if state is not None:
             self._restore(State(state))
 

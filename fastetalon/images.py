@@ -195,7 +195,7 @@ def _without_idle_channels(pixels: NDArray[Any]) -> NDArray[Any]:
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
-def _checked_batch(images: Any, name: str) -> list[Any] | NDArray[Any]:
+def _checked_batch(images: Any, name: str) -> Sequence[Any] | NDArray[Any]:
     if isinstance(images, _PATH_TYPES):
         cure = "list a folder with load_folder" if os.path.isdir(images) else _ONE_IMAGE
         raise TypeError(f"{name} is one path, {os.fsdecode(images)}, not several images; {cure}")
@@ -210,7 +210,7 @@ def _checked_batch(images: Any, name: str) -> list[Any] | NDArray[Any]:
         raise TypeError(
             f"{name} must be a sequence of images or one stacked array, not {type(images).__name__}"
         )
-    items = list(images)
+    items = images if isinstance(images, Sequence) else list(images)
     first = items[0] if items else None
     if isinstance(first, list | tuple) and first and isinstance(first[0], Number):
         raise ValueError(f"{name} holds rows of numbers, so it is one image; {_ONE_IMAGE}")
