@@ -1,0 +1,1 @@
+"""Classifiers: feature vectors in, labels out."""
