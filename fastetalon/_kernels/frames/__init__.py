@@ -1,0 +1,1 @@
+"""Kernels that tell the objects of a frame from its background."""

@@ -1,0 +1,142 @@
+"""From a picture to the coverage of everything that stands out from its background."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.frames import background, coverage
+from fastetalon._kernels.frames.planes import Planes, flatness, survey_noise
+from fastetalon._kernels.frames.runs import AREA
+from fastetalon._runtime.threads import run_blocks
+from fastetalon.segmentation.planes import (
+    Pieces,
+    as_planes,
+    despeckled,
+    halved,
+    new_planes,
+    pieces_above,
+    size_of,
+)
+
+_POLARITIES = {"auto": 0, "bright": 1, "dark": -1}
+_CONTRAST_NS = 0.15  # for one pixel of one channel
+
+
+class Foreground(NamedTuple):
+    """A plane of coverage and one of contrast, whose pixels are `step` frame pixels wide."""
+
+    cover: Planes
+    contrast: Planes
+    step: int
+
+
+class _Grid(NamedTuple):
+    """A picture in cells of 2**shift pixels, with their flatness."""
+
+    cells: Planes
+    shift: int
+    flatness: Planes
+    usual_slope: float
+    steepest: int
+
+
+def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = None) -> Foreground:
+    """Return the coverage of a picture, halved until no side is over `longest`."""
+    if polarity not in _POLARITIES:
+        raise ValueError(f'polarity must be "auto", "bright" or "dark", not {polarity!r}')
+    sign = _POLARITIES[polarity]
+    planes, noise = _without_spikes(as_planes(_amplified(pixels)))
+    step = 1
+    while longest and max(size_of(planes)) > longest:
+        planes, step = halved(planes), 2 * step
+        noise = survey_noise(planes)[0]
+    grid = _grid(planes, noise)
+    while grid.steepest < 5 * noise and step < 4 and min(size_of(planes)) >= 96:
+        planes, step = halved(planes), 2 * step
+        noise = survey_noise(planes)[0]
+        grid = _grid(planes, noise)
+
+    contrast, clutter = _contrast(planes, grid, sign)
+    threshold = max(2.2 * clutter, 1.2 * noise, 3)
+    runs, candidates = pieces_above(contrast, threshold)
+    tones = np.empty((len(candidates), coverage.TONE_COLUMNS))
+    coverage.measure_tones(contrast, runs, candidates, noise, tones)
+    cover = planes[:1]
+    cover.fill(0)
+    coverage.paint(contrast, runs, tones, max(1.4 * threshold, 0.12 * grid.steepest), cover)
+    return Foreground(cover, contrast, step)
+
+
+def _amplified(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Stretch a picture that uses only the lowest levels, such as a mask of 0 and 1."""
+    if pixels.item(0) < 16 and 0 < (brightest := pixels.max()) < 16:
+        return np.multiply(pixels, 255 // brightest)
+    return pixels
+
+
+def _without_spikes(planes: Planes) -> tuple[Planes, float]:
+    """Remove salt and pepper, if there is any; return the deviation of the noise that is left."""
+    noise, spikes, jumps = survey_noise(planes)
+    if jumps > 0.42:
+        return planes, max(noise, 200 * jumps)
+    if spikes < 0.002:
+        return planes, noise
+    for _ in range(1 + int(10 * jumps)):
+        planes = despeckled(planes)
+    return planes, survey_noise(planes)[0]
+
+
+def _grid(planes: Planes, noise: float) -> _Grid:
+    """Return the coarsest grid that suits the picture's size and still has flat cells."""
+    longest = max(size_of(planes))
+    pyramid = [planes]
+    for side in (96, 400, 2048):
+        if longest > side:
+            pyramid.append(halved(pyramid[-1]))
+    while True:
+        cells, shift = pyramid.pop(), len(pyramid)
+        flat = new_planes(1, *size_of(cells))
+        usual, steepest = flatness(cells, flat)
+        if not pyramid or usual < 4 + 2 * noise / 2**shift:
+            return _Grid(cells, shift, flat, usual, steepest)
+
+
+def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
+    """Return the contrast, smoothed and as it is, and the level that the background's reaches."""
+    height, width = size_of(planes)
+    shift = max(3, (max(height, width) // 64).bit_length())
+    tolerance = 4 + 2.2 * grid.usual_slope
+    patches = pieces_above(grid.flatness, 254 - int(tolerance))
+    work = np.zeros((3, -(-height >> shift), -(-width >> shift), 4), np.float32)
+    background.border_level(planes, 0.5 - 0.35 * sign, work[0])
+    taken = np.zeros(len(patches.table), bool)
+    for limits in _limits(grid, patches, tolerance, sign):
+        background.grow_background(grid.cells, *patches, limits, shift - grid.shift, work, taken)
+
+    out = new_planes(2, height, width)
+
+    def work_on(start: int, stop: int) -> None:
+        lines = np.empty((2, len(planes), planes.shape[2]), np.float32)
+        background.contrast(planes, work[0], shift, sign, lines, out, start, stop)
+
+    run_blocks(work_on, height, _CONTRAST_NS * len(planes) * width, multiple=1 << shift)
+    return out, background.clutter(out, patches.runs, taken, grid.shift)
+
+
+def _limits(grid: _Grid, patches: Pieces, tolerance: float, sign: int) -> list[NDArray[np.float64]]:
+    """Return how far each patch may be from the background and still be taken for it."""
+    height, width = size_of(grid.cells)
+    ratings = np.zeros((2, len(patches.table)))
+    background.rate_patches(grid.cells, patches.runs, 1 if grid.shift < 2 else 4, ratings)
+    border, brightness = ratings
+    area = patches.table[:, AREA]
+    if sign:
+        mean = grid.cells[len(grid.cells) // 2, :, 1 : width + 1].mean()
+        border[sign * (brightness / area - mean) > tolerance] = 0
+    limits = np.where(border > 0.1, max(tolerance, grid.steepest / 4), tolerance)
+    if not len(border) or border.max() < 0.25:
+        return [limits]
+    seed = np.full(len(border), -1.0)
+    seed[border.argmax()] = np.inf
+    return [seed, limits]

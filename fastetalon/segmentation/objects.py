@@ -1,0 +1,182 @@
+"""The objects of a frame, of a picture of one shape, or of a label image, as coverage crops."""
+
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastetalon._kernels.frames import coverage
+from fastetalon._kernels.frames.planes import Planes
+from fastetalon._kernels.frames.runs import (
+    AREA,
+    BOTTOM,
+    LEFT,
+    PIECE,
+    ROW,
+    RUN_COLUMNS,
+    START,
+    STOP,
+    TOP,
+    Table,
+)
+from fastetalon.segmentation.foreground import foreground
+from fastetalon.segmentation.planes import Pieces, as_planes, described, pieces_above, size_of
+
+_DEFAULT_MIN_AREA = 16
+_LONGEST_SIDE = 700  # to which a picture of one shape is reduced
+
+
+class Regions(NamedTuple):
+    """Objects cut out of a picture.
+
+    Attributes
+    ----------
+    pixels : ndarray of uint8, shape (size,)
+        Each object's coverage, from 0 to 255, row by row; the crops lie end to end.
+    boxes : ndarray of int64, shape (n, 5)
+        Each crop's offset in `pixels`, left, top, width and height, in units of `step`.
+    cut : ndarray of bool, shape (n,)
+        Whether the object touches the picture's border.
+    step : int
+        The side of a crop's pixel, in pixels of the picture.
+    """
+
+    pixels: NDArray[np.uint8]
+    boxes: NDArray[np.int64]
+    cut: NDArray[np.bool_]
+    step: int
+
+
+def separate(
+    pixels: NDArray[np.uint8],
+    polarity: str,
+    *,
+    min_area: float | None = None,
+    gap: float | None = None,
+) -> Regions:
+    """Return every object of a frame, in reading order.
+
+    Parameters
+    ----------
+    pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
+    polarity : {"auto", "bright", "dark"}
+    min_area : float, optional
+        Objects of fewer pixels are left out; 16 by default.
+    gap : float, optional
+        Pieces with at most this many pixels between them are one object; 0 by default.
+    """
+    least = _amount(min_area, "min_area", _DEFAULT_MIN_AREA)
+    reach = min(_amount(gap, "gap", 0), max(pixels.shape))
+    cover, _, step = foreground(pixels, polarity)
+    runs, table = pieces_above(cover, coverage.SOLID, math.ceil(reach / step))
+    table = table[table[:, AREA] >= least / step**2]
+    return _cropped(cover, runs, _in_reading_order(table), step)
+
+
+def isolate(pixels: NDArray[np.uint8], polarity: str) -> Regions:
+    """Return the one shape of a picture: its main object and the pieces that belong to it.
+
+    Parameters
+    ----------
+    pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
+    polarity : {"auto", "bright", "dark"}
+    """
+    cover, contrast, step = foreground(pixels, polarity, _LONGEST_SIDE)
+    pieces = pieces_above(cover, coverage.SOLID)
+    if len(pieces.table) > 1:
+        runs = pieces.runs[_of_main_shape(pieces, contrast)[pieces.runs[:, PIECE]]]
+        runs[:, PIECE] = 0
+        pieces = described(runs, 1)
+    return _cropped(cover, *pieces, step)
+
+
+def from_labels(labels: ArrayLike, *, min_area: float | None = None) -> Regions:
+    """Return the objects of a label image, in order of id.
+
+    Parameters
+    ----------
+    labels : array of int, shape (height, width)
+        0 is the background. Ids may have gaps.
+    min_area : float, optional
+        Objects of fewer pixels are left out; none by default.
+    """
+    least = _amount(min_area, "min_area", 0)
+    ids = np.asarray(labels)
+    if ids.dtype.kind not in "biu":
+        raise TypeError(f"labels must hold integers, not {ids.dtype}; convert them with astype")
+    if ids.ndim != 2 or not ids.size:
+        raise ValueError(f"labels must be a 2-D image with pixels, not of shape {ids.shape}")
+    runs, table = _labelled_pieces(ids)
+    cover = as_planes(np.multiply(ids != 0, np.uint8(255), order="C"))
+    return _cropped(cover, runs, table[table[:, AREA] >= least], 1)
+
+
+def _amount(value: object, name: str, default: float) -> float:
+    if value is None:
+        return default
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) < math.inf:
+        raise ValueError(f"{name} must be a number of pixels, 0 or more, not {value!r}")
+    return float(value)
+
+
+def _labelled_pieces(ids: NDArray[Any]) -> Pieces:
+    width = ids.shape[1]
+    begins = np.ones(ids.shape, bool)
+    np.not_equal(ids[:, 1:], ids[:, :-1], out=begins[:, 1:])
+    starts = np.flatnonzero(begins)
+    lengths = np.diff(starts, append=ids.size)
+    rows, columns = np.divmod(starts, width)
+    values = ids[rows, columns]
+    if values.min() < 0:
+        raise ValueError(f"labels holds {values.min()}; use 0 for the background and ids above it")
+    kept = values != 0
+    runs = np.empty((np.count_nonzero(kept), RUN_COLUMNS), np.int32)
+    runs[:, ROW], runs[:, START], runs[:, STOP] = (
+        rows[kept],
+        columns[kept],
+        (columns + lengths)[kept],
+    )
+    distinct, runs[:, PIECE] = np.unique(values[kept], return_inverse=True)
+    return described(runs, len(distinct))
+
+
+def _in_reading_order(table: Table) -> Table:
+    """Sort pieces, given from the top down, into lines, and each line from left to right.
+
+    A line takes in the pieces that start above the middle of its lowest piece so far.
+    """
+    lines, line, end = [], 0, 0.0
+    for top, bottom in table[:, (TOP, BOTTOM)].tolist():
+        if top >= end:
+            line, end = line + 1, bottom
+        end = min(end, bottom)
+        lines.append(line)
+    return table[np.lexsort((table[:, LEFT], lines))]
+
+
+def _of_main_shape(pieces: Pieces, contrast: Planes) -> NDArray[np.bool_]:
+    """Mark the weightiest piece, and those that are too large, near and clear to be dirt."""
+    height, width = size_of(contrast)
+    tones = np.empty((len(pieces.table), coverage.TONE_COLUMNS))
+    coverage.measure_tones(contrast, *pieces, 0.0, tones)
+    left, top, right, bottom, area, _ = pieces.table.T
+    level = tones[:, coverage.LEVEL]
+    cut = (left == 0) | (top == 0) | (right == width) | (bottom == height)
+    main = np.argmax(area * tones[:, coverage.EDGE] ** 2 / (1 + 3 * cut))
+    size = max(right[main] - left[main], bottom[main] - top[main])
+    apart = np.max(
+        [left - right[main], left[main] - right, top - bottom[main], top[main] - bottom], 0
+    )
+    needed = area[main] * (0.015 + 0.1 * np.maximum(apart, 0) / size)
+    return (area >= needed) & (level >= 0.5 * level[main]) & (cut <= cut[main])
+
+
+def _cropped(cover: Planes, runs: Table, table: Table, step: int) -> Regions:
+    height, width = size_of(cover)
+    boxes, cut = np.empty((len(table), 5), np.int64), np.empty(len(table), bool)
+    size = coverage.lay_out(table, width, height, boxes, cut)
+    pixels = np.zeros(size + coverage.SPILL, np.uint8)
+    coverage.crop(cover, runs, table, boxes, pixels)
+    return Regions(pixels[:size], boxes, cut, step)

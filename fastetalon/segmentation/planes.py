@@ -1,0 +1,76 @@
+"""Allocate planes and tables for the kernels, and run those."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.frames import planes as filters
+from fastetalon._kernels.frames import runs as components
+from fastetalon._kernels.frames.planes import PAD, Planes
+from fastetalon._kernels.frames.runs import PIECE_COLUMNS, RUN_COLUMNS, Table
+from fastetalon._runtime.threads import run_blocks
+
+_FILTER_NS = 0.06  # for one pixel of one channel
+
+
+class Pieces(NamedTuple):
+    """Connected components: a table of their runs, and one with a row for each."""
+
+    runs: Table
+    table: Table
+
+
+def size_of(planes: Planes) -> tuple[int, int]:
+    """Return the height and width of the picture in `planes`."""
+    return planes.shape[1], planes.shape[2] - PAD
+
+
+def new_planes(channels: int, height: int, width: int) -> Planes:
+    """Return uninitialised planes."""
+    return np.empty((channels, height, width + PAD), np.uint8)
+
+
+def as_planes(pixels: NDArray[np.uint8]) -> Planes:
+    """Split a grey or RGB picture into planes."""
+    height, width = pixels.shape[:2]
+    out = new_planes(1 if pixels.ndim == 2 else 3, height, width)
+    return _filtered(filters.unpack, pixels.reshape(height, -1), out)
+
+
+def halved(planes: Planes) -> Planes:
+    """Return the picture at half its size, rounded up."""
+    height, width = size_of(planes)
+    out = new_planes(len(planes), (height + 1) // 2, (width + 1) // 2)
+    return _filtered(filters.halve, planes, out)
+
+
+def despeckled(planes: Planes) -> Planes:
+    """Return the picture after a median of 3 x 3 pixels."""
+    return _filtered(filters.median, planes, np.empty_like(planes))
+
+
+def pieces_above(plane: Planes, threshold: float, gap: int = 0) -> Pieces:
+    """Return the connected components of the first plane's pixels above `threshold`."""
+    level = min(max(int(threshold), 0), 255)
+    runs = np.empty((256 + plane[0].size // 128, RUN_COLUMNS), np.int32)
+    count = components.find_runs(plane, level, runs)
+    if count > len(runs):
+        runs = np.empty((count, RUN_COLUMNS), np.int32)
+        components.find_runs(plane, level, runs)
+    return described(runs[:count], components.connect(runs[:count], gap))
+
+
+def described(runs: Table, count: int) -> Pieces:
+    """Return the `count` pieces that the runs are numbered with."""
+    table = np.empty((count, PIECE_COLUMNS), np.int32)
+    components.describe(runs, table)
+    return Pieces(runs, table)
+
+
+def _filtered(kernel: Callable[..., None], source: NDArray[np.uint8], out: Planes) -> Planes:
+    height = out.shape[1]
+    run_blocks(partial(kernel, source, out), height, _FILTER_NS * source.size / height)
+    return out
