@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so a program pays only for the parts that it calls.
-_MODULES = ("datasets", "reference")
+_MODULES = ("datasets", "reference", "scenes")
 _HOMES = {
     "NotFittedError": "_estimator",
     "set_threads": "_runtime.threads",
@@ -45,6 +45,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from fastetalon import datasets as datasets
     from fastetalon import reference as reference
+    from fastetalon import scenes as scenes
     from fastetalon._runtime.threads import get_threads as get_threads
     from fastetalon._estimator import NotFittedError as NotFittedError
     from fastetalon._runtime.threads import set_threads as set_threads
