@@ -3,3 +3,13 @@
 from fastetalon.reference.distances import in_spheres as in_spheres
 from fastetalon.reference.distances import nearest as nearest
 from fastetalon.reference.distances import pairwise_distances as pairwise_distances
+from fastetalon.reference.moments import circular_grid as circular_grid
+from fastetalon.reference.moments import measure as measure
+from fastetalon.reference.moments import normalize as normalize
+from fastetalon.reference.moments import pseudo_zernike_indices as pseudo_zernike_indices
+from fastetalon.reference.moments import pseudo_zernike_moments as pseudo_zernike_moments
+from fastetalon.reference.moments import pseudo_zernike_radial as pseudo_zernike_radial
+from fastetalon.reference.moments import reconstruct as reconstruct
+from fastetalon.reference.moments import zernike_indices as zernike_indices
+from fastetalon.reference.moments import zernike_moments as zernike_moments
+from fastetalon.reference.moments import zernike_radial as zernike_radial

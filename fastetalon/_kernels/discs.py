@@ -1,0 +1,209 @@
+"""The step that moments, grids and normalisation share: find an image's centroid and disc.
+
+`extents[y]` is the range of columns between the first and last nonzero pixels of row y. Later
+steps walk only those ranges, so the background is read once, a whole vector at a time.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._runtime import cpu, simd
+from fastetalon._runtime.jit import helper, kernel
+from fastetalon._runtime.simd.words import bit_length
+
+Pixels: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.float64]
+Extents: TypeAlias = NDArray[np.int64]
+Sums: TypeAlias = tuple[float, float, float, float]  # of f, x f and y f, and the largest f
+
+LANES = cpu.lanes(np.float64)
+FINE, NOT_FINITE, BLANK, NO_MASS, EMPTY_DISC = range(5)
+_SCAN = 32
+_BAND = 8
+
+
+class Box(NamedTuple):
+    """A range of columns and rows; `right` and `bottom` lie just outside."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+
+class Disc(NamedTuple):
+    """Where a shape lies, with the sum and the largest of its weights. NaN means "find it"."""
+
+    x: float
+    y: float
+    radius: float
+    mass: float
+    peak: float
+
+
+@helper
+def _nonzero(image: Pixels, at: int) -> int:
+    """Return a bit for each of the next pixels, set if the pixel is not zero."""
+    if at + _SCAN <= image.size:
+        return int(simd.bits(simd.load(image, at, _SCAN) != 0))
+    return int(simd.bits(simd.load_first(image, at, _SCAN, image.size - at) != 0))
+
+
+@helper
+def load_weights(image: Pixels, x: int, y: int) -> simd.Vector:
+    """Load pixels from (x, y) on as float64. The caller masks the lanes past the row's end."""
+    at = y * image.shape[1] + x
+    if at + LANES <= image.size:
+        return simd.convert(simd.load(image, at, LANES), np.float64)
+    return simd.convert(simd.load_first(image, at, LANES, image.size - at), np.float64)
+
+
+@helper
+def columns(x: float) -> simd.Vector:
+    """Return x, x + 1, x + 2 and so on."""
+    return simd.iota(np.float64, LANES) + x
+
+
+@helper
+def span(extents: Extents, top: int, bottom: int) -> tuple[int, int]:
+    """Return the range of columns that holds the nonzero pixels of some rows."""
+    left, right = simd.item(extents, (top, 0)), simd.item(extents, (top, 1))
+    for y in range(top + 1, bottom):
+        left, right = min(left, simd.item(extents, (y, 0))), max(right, simd.item(extents, (y, 1)))
+    return left, right
+
+
+@helper
+def clip(box: Box, x: float, y: float, reach: float) -> Box:
+    """Drop the columns and rows whose centres are more than about `reach` from (x, y)."""
+    return Box(
+        max(box.left, math.floor(x - reach)),
+        max(box.top, math.floor(y - reach)),
+        min(box.right, math.ceil(x + reach) + 1),
+        min(box.bottom, math.ceil(y + reach) + 1),
+    )
+
+
+@helper
+def _row_extent(image: Pixels, row: int, width: int) -> tuple[int, int]:
+    left = right = width
+    for start in range(0, width, _SCAN):
+        found = _nonzero(image, row + start)
+        if found:
+            left = start + simd.lowest_bit(found)
+            break
+    if left >= width:
+        return width, 0
+    for stop in range(width, left, -_SCAN):
+        start = max(stop - _SCAN, left)
+        found = _nonzero(image, row + start) & ((1 << (stop - start)) - 1)
+        if found:
+            right = start + bit_length(found)
+            break
+    return left, right
+
+
+@helper
+def _scan(image: Pixels, extents: Extents) -> Box:
+    """Fill `extents`, and return the box of the nonzero pixels: no rows if there are none."""
+    height, width = image.shape
+    left, top, right, bottom = width, height, 0, 0
+    for y in range(height):
+        first, stop = _row_extent(image, y * width, width)
+        extents[y, 0], extents[y, 1] = first, stop
+        if stop:
+            left, top, right, bottom = min(left, first), min(top, y), max(right, stop), y + 1
+    return Box(left, top, right, bottom)
+
+
+@kernel
+def weigh(image: Pixels, extents: Extents, wanted: bool) -> tuple[Box, Sums]:
+    """Fill `extents`. Return the box of the nonzero pixels, and their sums if `wanted`."""
+    box = _scan(image, extents)
+    mass = x_moment = y_moment = peak = zeros = simd.zeros(np.float64, LANES)
+    for top in range(box.top, box.bottom if wanted else 0, _BAND):
+        bottom = min(top + _BAND, box.bottom)
+        left, right = span(extents, top, bottom)
+        for x in range(left, right, LANES):
+            sums = summed_sums = largest = zeros
+            for y in range(top, bottom):
+                weights = load_weights(image, x, y)
+                sums += weights
+                summed_sums += sums  # counts row y (bottom - y) times
+                largest = simd.maximum(largest, weights)
+            inside = columns(x) < right
+            sums = simd.select(inside, sums, 0.0)
+            mass += sums
+            x_moment += sums * columns(x)
+            y_moment += sums * bottom - simd.select(inside, summed_sums, 0.0)
+            peak = simd.maximum(peak, simd.select(inside, largest, 0.0))
+    return box, (simd.total(mass), simd.total(x_moment), simd.total(y_moment), simd.largest(peak))
+
+
+@helper
+def _farthest_corner(extents: Extents, box: Box, x: float, y: float) -> float:
+    """Return the radius of the disc round (x, y) that just holds every nonzero pixel whole."""
+    farthest = 0.0
+    for row in range(box.top, box.bottom):
+        left, right = simd.item(extents, (row, 0)), simd.item(extents, (row, 1))
+        if right:
+            across, down = max(x - left + 0.5, right - 0.5 - x), abs(row - y) + 0.5
+            farthest = max(farthest, across * across + down * down)
+    return math.sqrt(farthest)
+
+
+@kernel
+def complete(given: Floats, extents: Extents, box: Box, sums: Sums) -> tuple[int, Disc]:
+    """Return a status, and the `Disc` of the row `given` with whatever is NaN there filled in."""
+    x, y, radius, mass, peak = given[0], given[1], given[2], given[3], given[4]
+    total, x_moment, y_moment, largest = sums
+    if math.isnan(mass):
+        mass, peak = total, largest
+    status = FINE
+    if not math.isfinite(total + x_moment + y_moment):
+        status = NOT_FINITE
+    elif not box.bottom and math.isnan(x + radius):
+        status = BLANK
+    elif math.isnan(x):
+        status = FINE if mass > 0 else NO_MASS
+        x, y = x_moment / mass, y_moment / mass
+    if math.isnan(radius):
+        radius = _farthest_corner(extents, box, x, y)
+    return status, Disc(x, y, radius, mass, peak)
+
+
+@helper
+def locate(image: Pixels, given: Floats, extents: Extents) -> tuple[int, Box, Disc]:
+    """Fill `extents`, and return a status, the box of the nonzero pixels and the whole disc."""
+    box, sums = weigh(image, extents, math.isnan(given[3]))
+    status, disc = complete(given, extents, box, sums)
+    return status, box, disc
+
+
+def over_images(job: Callable[..., bool]) -> Callable[..., int]:
+    """Make a kernel that locates each image of a stack and fills its row of `out` by `job`.
+
+    `job(image, extents, box, disc, table, option, out)` returns False if it finds no weight.
+    `discs` has a row an image, or one for all. The kernel returns 8 * index + status for the
+    first image that fails, or 0.
+    """
+
+    @kernel
+    def each_image(
+        stack: Pixels, discs: Floats, table: Floats, option: int, extents: Extents, out: Floats
+    ) -> int:
+        for index in range(len(stack)):
+            status, box, disc = locate(stack[index], discs[min(index, len(discs) - 1)], extents)
+            if status == FINE and not job(
+                stack[index], extents, box, disc, table, option, out[index]
+            ):
+                status = EMPTY_DISC if box.bottom else BLANK
+            if status != FINE:
+                return 8 * index + status
+        return 0
+
+    return each_image

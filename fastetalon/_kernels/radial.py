@@ -1,0 +1,55 @@
+"""Radial polynomials of both families, R_nm = rho^m P_k, from one Jacobi recurrence."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._runtime import cpu, simd
+from fastetalon._runtime.jit import helper, kernel
+
+_RADII = cpu.REGISTERS // 8 * cpu.lanes(np.float64)
+_BLOCK = 2048  # radii that stay in the cache while each m takes its turn
+
+
+@helper
+def next_jacobi(
+    table: NDArray[np.float64],
+    m: int,
+    k: int,
+    x: simd.Vector,
+    current: simd.Vector,
+    previous: simd.Vector,
+) -> simd.Vector:
+    """Return P_(k+1)(x) from P_k and P_(k-1)."""
+    factor = simd.fma(x, simd.item(table, (m, k, 0)), simd.item(table, (m, k, 1)))
+    return simd.fma(factor, current, previous * simd.item(table, (m, k, 2)))
+
+
+@kernel
+def radial_polynomials(
+    rho: NDArray[Any],
+    start: int,
+    stop: int,
+    pseudo: bool,
+    table: NDArray[np.float64],
+    out: NDArray[Any],
+) -> None:
+    """Fill the columns `start` to `stop` of `out`, which has a row for each pair (n, m)."""
+    powers, step = simd.scratch(np.float64, _BLOCK), 1 if pseudo else 2
+    for block in range(start, stop, _BLOCK):
+        for m in range(len(table)):
+            for at in range(block, min(block + _BLOCK, stop), _RADII):
+                r = simd.convert(simd.load_first(rho, at, _RADII, stop - at), np.float64)
+                x = 2.0 * (r if pseudo else r * r) - 1.0
+                previous = simd.zeros(np.float64, _RADII)
+                current = simd.load(powers, at - block, _RADII) * r if m else previous + 1.0
+                simd.store(powers, at - block, current)
+                for k, n in enumerate(range(m, len(table), step)):
+                    pair = n * (n + 1) // 2 + m if pseudo else (n + 1) * (n + 1) // 4 + m // 2
+                    values = simd.convert(current, out.dtype)
+                    if at + _RADII <= stop:
+                        simd.store(out, (pair, at), values)
+                    else:
+                        simd.store_first(out, (pair, at), values, stop - at)
+                    previous, current = current, next_jacobi(table, m, k, x, current, previous)

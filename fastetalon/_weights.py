@@ -1,0 +1,237 @@
+"""The entry that moments, grids and normalisation share: images in, a row of numbers each out."""
+
+import math
+import threading
+from collections.abc import Callable
+from numbers import Integral, Number
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image
+
+from fastetalon._kernels import discs as kernels
+from fastetalon._kernels.discs import Floats, Pixels
+from fastetalon._runtime.threads import run_blocks
+from fastetalon.images import ImageBatch, ImageLike, Images, as_grey, as_pixels, image_name
+
+_KERNEL_DTYPES = frozenset(map(np.dtype, (np.uint8, np.float32, np.float64)))
+_SINGLE = np.dtype(np.float32)
+_OWN_DISC = np.full((1, len(kernels.Disc._fields)), np.nan)
+_LARGEST = 1e15  # beyond it, float64 no longer tells neighbouring pixels apart
+_LONG_IMAGE_NS = 3e6  # a longer image is cut into bands of rows, for threads and for Ctrl-C
+_CHUNK_PIXELS = 1 << 18  # converted at a time
+_FILE_NS = 2e5
+_FAULTS = {
+    kernels.NOT_FINITE: "has NaN or infinite pixels, or an infinite sum; replace them",
+    kernels.BLANK: "is blank: every pixel is zero, so it has no shape",
+    kernels.NO_MASS: "has weights whose sum is not positive; clip negative pixels to zero",
+    kernels.EMPTY_DISC: "has no positive weight in its disc; check the center, (x, y), and radius",
+}
+
+
+class Job(NamedTuple):
+    """A kernel made by `over_images`, its `table` and `option`, and what it fills a row with."""
+
+    kernel: Callable[..., int]
+    table: Floats
+    option: int
+    width: int
+    pixel_ns: float
+    normalizes: bool = False  # if so, `option` 0 gives sums, and the first is the weight / pi
+
+
+def whole_number(value: object, name: str, low: int, high: int) -> int:
+    """Return `value` as an int, having checked that it is one from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, int | Integral):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name} must be from {low} to {high}, not {value}")
+    return int(value)
+
+
+def finite_numbers(value: ArrayLike, name: str, kinds: str = "buif") -> NDArray[Any]:
+    """Return `value` as an array, having checked that it is finite and of one of the `kinds`."""
+    if isinstance(value, np.ma.MaskedArray):
+        raise ValueError(f"{name} is a masked array; choose values with its filled method")
+    array = np.asarray(value)
+    if array.dtype.kind not in kinds:
+        raise ValueError(f"{name} has dtype {array.dtype}, but must hold real numbers")
+    if not np.isfinite(array).all():
+        index = np.argwhere(~np.isfinite(np.atleast_1d(array)))[0].tolist()
+        raise ValueError(f"{name} has a NaN or infinite value at index {index}; replace it")
+    return array
+
+
+def as_weights(pixels: Pixels) -> Pixels:
+    """Return grey pixels in a dtype and layout that the kernels take, with no value changed."""
+    if pixels.dtype.kind == "b":
+        # A bool can hide any nonzero byte: Pillow's are 255.
+        return pixels.astype(np.uint8, order="C")
+    dtype = pixels.dtype.newbyteorder("=")
+    if dtype not in _KERNEL_DTYPES:
+        dtype = np.dtype(np.float64)
+    ready = np.ascontiguousarray(pixels, dtype)
+    return ready if ready.flags.aligned else ready.copy()
+
+
+def is_single(pixels: NDArray[Any]) -> bool:
+    """Tell whether results from `pixels` are given in single precision."""
+    return pixels.dtype.char == "f"
+
+
+def fail(name: str, status: int) -> NoReturn:
+    """Raise the error that a kernel's `status` stands for."""
+    raise ValueError(f"{name} {_FAULTS[status]}")
+
+
+def apply(
+    job: Job, images: ImageLike | Images, center: ArrayLike | None, radius: ArrayLike | None
+) -> NDArray[Any]:
+    """Return the job's row for one image, or its rows for several."""
+    if type(images) is np.ndarray and images.ndim == 2 and images.dtype in _KERNEL_DTYPES:
+        # Most of a small image's time would go in the general checks below.
+        is_ready = images.flags.carray and 0 < images.size * job.pixel_ns < _LONG_IMAGE_NS
+        if is_ready:
+            out = np.empty((1, job.width))
+            discs = _OWN_DISC if center is None is radius else _given_discs(center, radius, 1)
+            extents = np.empty((len(images), 2), np.int64)
+            if status := job.kernel(images[None], discs, job.table, job.option, extents, out):
+                fail("the image", status)
+            return out[0].astype(_SINGLE) if images.dtype is _SINGLE else out[0]
+
+    if _is_one_image(images):
+        name = image_name(images, "the image")
+        pixels = as_grey(as_pixels(images, name))  # type: ignore[arg-type]
+        row: NDArray[Any] = _of_stack(
+            job, pixels[None], _given_discs(center, radius, 1), lambda _: name
+        )[0]
+        return row
+    batch = ImageBatch(images)  # type: ignore[arg-type]
+    discs = _given_discs(center, radius, len(batch))
+    if batch.stack is not None and batch.stack.ndim == 3:
+        return _of_stack(job, batch.stack, discs, batch.name)
+    return _of_sequence(job, batch, discs)
+
+
+def _is_one_image(images: Any) -> bool:
+    if isinstance(images, list | tuple):
+        first = images[0] if images else None
+        if isinstance(first, list | tuple):
+            return bool(first) and isinstance(first[0], Number | np.bool_)
+        return getattr(first, "ndim", None) == 1
+    is_file = isinstance(images, str | bytes | Image.Image) or hasattr(images, "__fspath__")
+    return is_file or getattr(images, "ndim", None) == 2
+
+
+def _given_discs(center: ArrayLike | None, radius: ArrayLike | None, count: int) -> Floats:
+    """Return a `Disc` for each image, or one for all, with NaN for what is not given."""
+    x = y = r = math.nan
+    if _is_plain_disc(center, radius):
+        x, y = (x, y) if center is None else center  # type: ignore[misc]
+        return np.array([(x, y, r if radius is None else radius, r, r)], np.float64)
+    centers = np.array([x, y]) if center is None else finite_numbers(center, "center", "uif")
+    radii = np.array(r) if radius is None else finite_numbers(radius, "radius", "uif")
+    if centers.shape not in ((2,), (count, 2)):
+        raise ValueError(f"center has shape {centers.shape}; give (x, y), or ({count}, 2) of them")
+    if radii.shape not in ((), (count,)):
+        raise ValueError(f"radius has shape {radii.shape}; give one number, or {count} of them")
+    discs = _OWN_DISC.repeat(count if centers.ndim == 2 or radii.ndim else 1, axis=0)
+    discs[:, :2], discs[:, 2] = centers, radii
+    if (np.abs(discs) > _LARGEST).any() or (discs[:, 2] < 1 / _LARGEST).any():
+        raise ValueError(f"radius must be positive, and it and center at most {_LARGEST:g}")
+    return discs
+
+
+def _is_plain_disc(center: Any, radius: Any) -> bool:
+    """Tell, far sooner than numpy could, that the disc is valid and made of Python's numbers."""
+    if radius is not None and not (type(radius) in (int, float) and 1 <= radius <= _LARGEST):
+        return False
+    if center is None:
+        return True
+    if type(center) is not tuple or len(center) != 2:
+        return False
+    x, y = center
+    return isinstance(x, int | float) and isinstance(y, int | float) and abs(x) + abs(y) < _LARGEST
+
+
+def _of_stack(job: Job, stack: Pixels, discs: Floats, name: Callable[[int], str]) -> NDArray[Any]:
+    count, height, width = stack.shape
+    out = np.empty((count, job.width), _SINGLE if is_single(stack) else np.float64)
+    image_ns = height * width * job.pixel_ns
+    if image_ns >= _LONG_IMAGE_NS:
+        for index, image in enumerate(stack):
+            out[index] = _of_bands(job, image, discs[index % len(discs)], name(index))
+        return out
+
+    def work(start: int, stop: int) -> None:
+        extents = np.empty((height, 2), np.int64)
+        chunk = _CHUNK_PIXELS // max(height * width, job.width) + 1
+        for first in range(start, stop, chunk):
+            part = slice(first, min(first + chunk, stop))
+            rows = out[part] if out.dtype == np.float64 else np.empty(out[part].shape)
+            given = discs[part] if len(discs) > 1 else discs
+            pixels = as_weights(stack[part])
+            if failure := job.kernel(pixels, given, job.table, job.option, extents, rows):
+                fail(name(first + failure // 8), failure % 8)
+            if rows.base is not out:
+                out[part] = rows
+
+    run_blocks(work, count, image_ns + job.width)
+    return out
+
+
+def _of_sequence(job: Job, batch: ImageBatch, discs: Floats) -> NDArray[Any]:
+    out = np.empty((len(batch), job.width))
+    singles = np.zeros(len(batch), bool)
+
+    def work(start: int, stop: int) -> None:
+        for index in range(start, stop):
+            pixels = as_grey(batch[index])
+            singles[index] = is_single(pixels)
+            given, name = discs[index % len(discs), None], batch.name(index)
+            out[index] = _of_stack(job, pixels[None], given, lambda _, name=name: name)  # type: ignore[misc]
+
+    run_blocks(work, len(batch), _FILE_NS)
+    return out.astype(_SINGLE) if len(out) and singles.all() else out
+
+
+def _of_bands(job: Job, image: Pixels, given: Floats, name: str) -> Floats:
+    """Locate one large image, then add up the job's results for its bands of rows."""
+    height, width = image.shape
+    extents = np.empty((height, 2), np.int64)
+    band = max(1, int(_LONG_IMAGE_NS / 8 / (width * job.pixel_ns) / 8)) * 8
+    tops = range(0, height, band)
+    sums = np.empty((len(tops), 4))
+
+    def weigh(start: int, stop: int) -> None:
+        for index in range(start, stop):
+            rows = slice(tops[index], tops[index] + band)
+            sums[index] = kernels.weigh(as_weights(image[rows]), extents[rows], True)[1]
+
+    run_blocks(weigh, len(tops), band * width * 0.2)
+    with np.errstate(invalid="ignore", over="ignore"):
+        mass, x_moment, y_moment, _ = sums.sum(axis=0)
+        totals = mass, x_moment, y_moment + sums[:, 0] @ tops, sums[:, 3].max()
+    box = kernels.Box(0, 0, width, height if extents[:, 1].any() else 0)
+    status, disc = kernels.complete(given, extents, box, totals)
+    if status:
+        fail(name, status)
+
+    out, lock = np.zeros(job.width), threading.Lock()
+    option = 0 if job.normalizes else job.option
+
+    def add(start: int, stop: int) -> None:
+        row = np.empty((1, job.width))
+        for top in tops[start:stop]:
+            pixels, shifted = as_weights(image[top : top + band]), disc._replace(y=disc.y - top)
+            rows = extents[top : top + band]
+            if job.kernel(pixels[None], np.array([shifted]), job.table, option, rows, row):
+                fail(name, kernels.EMPTY_DISC if box.bottom else kernels.BLANK)
+            with lock:
+                np.add(out, row[0], out=out)
+
+    run_blocks(add, len(tops), band * width * job.pixel_ns)
+    if job.normalizes and out[0] <= 0:
+        fail(name, kernels.EMPTY_DISC if box.bottom else kernels.BLANK)
+    return out / (math.pi * out[0]) if job.normalizes else out

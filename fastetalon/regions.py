@@ -1,0 +1,146 @@
+"""Zernike magnitudes for every object of a label image."""
+
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fastetalon._kernels import regions as kernels
+from fastetalon._kernels.discs import Floats, Pixels
+from fastetalon._kernels.regions import AREA, RADIUS, Integers, X, Y
+from fastetalon._runtime.threads import run_blocks
+from fastetalon._weights import as_weights, fail, finite_numbers, is_single
+from fastetalon.images import ImageLike, as_grey, as_pixels
+from fastetalon.moments import moments_job
+from fastetalon.polynomials import zernike_indices
+
+_ONES = np.empty((0, 0), np.uint8)
+
+
+def measure(
+    labels: ImageLike,
+    intensity: ImageLike | None = None,
+    *,
+    order: int = 9,
+    convention: Literal["fastetalon", "cellprofiler"] = "fastetalon",
+) -> dict[str, NDArray[Any]]:
+    """Measure the position, size and Zernike magnitudes of each labelled object.
+
+    Parameters
+    ----------
+    labels : array of shape (height, width), path or PIL image
+        Whole numbers: 0 for the background, and any positive id for each object.
+    intensity : image of the same size, optional
+        The weights. By default every pixel of an object weighs 1.
+    order : int
+        The highest n, from 0 to 100.
+    convention : {"fastetalon", "cellprofiler"}
+        "fastetalon" treats each object as `zernike_moments` does an image of it alone.
+        "cellprofiler" gives the values of cp_measure's `get_zernike` or, with `intensity`,
+        `get_radial_zernikes`: on the smallest enclosing circle, and NaN for a single pixel.
+
+    Returns
+    -------
+    dict of arrays, each of shape (objects,)
+        `label` (ascending), `x` and `y` (the centroid), `area` (in pixels), `radius`, and
+        `zernike_n_m` for each pair. CellProfiler's convention with `intensity` adds `phase_n_m`.
+
+    Raises
+    ------
+    ValueError
+        If an object's intensity is not finite, or has no weight to find a centroid from.
+    """
+    if convention not in ("fastetalon", "cellprofiler"):
+        raise ValueError(f'convention must be "fastetalon" or "cellprofiler", not {convention!r}')
+    enclosed, job = convention == "cellprofiler", moments_job(order, False, True)
+    image = _label_image(labels)
+    weights = _ONES if intensity is None else as_weights(as_grey(as_pixels(intensity, "intensity")))
+    if intensity is not None and weights.shape != image.shape:
+        raise ValueError(f"intensity has shape {weights.shape}, but labels has {image.shape}")
+
+    runs, members, starts, ids = _objects(image)
+    pairs, count = job.width // 2, len(ids)
+    places, has_phases = np.empty((count, 4)), enclosed and intensity is not None
+    values = np.empty(
+        (pairs * (1 + has_phases), count), np.float32 if is_single(weights) else float
+    )
+
+    def work(start: int, stop: int) -> None:
+        objects = runs, members, starts[start : stop + 1]
+        space = np.empty(kernels.largest_box(*objects), weights.dtype)
+        extents, sums = np.empty((len(image), 2), np.int64), np.empty((stop - start, job.width))
+        if failure := kernels.measure_objects(
+            *objects, weights, enclosed, job.table, space, extents, places[start:stop], sums
+        ):
+            fail(f"the intensity of label {ids[start + failure // 8]}", failure % 8)
+        if enclosed:
+            values[:, start:stop] = _as_cellprofiler(sums, places[start:stop], order, has_phases).T
+        else:
+            values[:, start:stop] = np.abs(sums.view(np.complex128)).T
+
+    run_blocks(work, count, 20 * pairs + job.pixel_ns * image.size / max(count, 1))
+    x, y, radius, area = places.T[[X, Y, RADIUS, AREA]]
+    columns = {"label": ids, "x": x, "y": y, "area": area.astype(np.int64), "radius": radius}
+    return columns | dict(zip(_names(order), values, strict=False))
+
+
+def _label_image(labels: ImageLike) -> Pixels:
+    """Return the labels as integers in a layout that the kernels take."""
+    if isinstance(labels, Image.Image):
+        image = np.asarray(labels)  # in a palette image, the indices are the labels
+    elif isinstance(labels, str | bytes) or hasattr(labels, "__fspath__"):
+        with Image.open(labels) as file:  # type: ignore[arg-type]
+            image = np.asarray(file) if file.mode == "P" else as_pixels(labels)
+    else:
+        image = labels if type(labels) is np.ndarray else finite_numbers(labels, "labels")
+    if image.ndim != 2:
+        raise ValueError(f"labels has shape {image.shape}; give one (height, width) image of ids")
+    if image.dtype.kind not in "iu":
+        if (finite_numbers(image, "labels") % 1).any() or (np.abs(image) > 2.0**53).any():
+            raise ValueError("labels must be whole numbers; label the objects of the image first")
+        image = image.astype(np.uint8 if image.dtype == bool else np.int64)
+    return np.require(image, image.dtype.newbyteorder("="), "CA")
+
+
+def _objects(image: Pixels) -> tuple[Integers, Integers, Integers, Integers]:
+    """Return the runs, their indices by object, where each object starts there, and its id."""
+    unsigned = image.view(f"u{image.itemsize}")
+    found = {-1: (np.empty((0, 3), np.int64), np.empty(0, unsigned.dtype))}
+
+    def work(top: int, bottom: int) -> None:
+        room, count = -1, (bottom - top) * image.shape[1] // 16
+        while count > room:
+            room = count
+            runs, ids = np.empty((room, 3), np.int64), np.empty(room, unsigned.dtype)
+            count = kernels.find_runs(unsigned, top, bottom, runs, ids)
+        found[top] = runs[:count], ids[:count]
+
+    run_blocks(work, len(image), 0.2 * image.shape[1])
+    runs, ids = map(np.concatenate, zip(*(found[top] for top in sorted(found)), strict=True))
+    ids = ids.view(image.dtype).astype(np.uint64 if image.dtype == np.uint64 else np.int64)
+    members = np.argsort(ids)
+    ids = ids[members]
+    if len(ids) and ids[0] < 0:
+        raise ValueError(f"labels has the negative id {ids[0]}; make the background 0")
+    starts = np.flatnonzero(np.diff(ids, prepend=ids.dtype.type(0), append=ids.dtype.type(0)))
+    return runs, members, starts, ids[starts[:-1]]
+
+
+def _as_cellprofiler(sums: Floats, places: Floats, order: int, has_phases: bool) -> Floats:
+    """Turn textbook moments into CellProfiler's magnitudes, and phases if it had intensities."""
+    n, m = zernike_indices(order).T
+    moments, radius = sums.view(np.complex128), places[:, RADIUS, None]
+    magnitudes = np.abs(moments) / np.where(radius > 0, n + 1, np.nan)
+    if not has_phases:
+        return magnitudes
+    magnitudes *= np.pi * radius**2 / places[:, AREA, None]
+    turned = moments.conj() * np.array([1, 1j, -1, -1j])[m % 4]  # its angle starts from +y
+    return np.hstack([magnitudes, np.arctan2(turned.real, turned.imag)])
+
+
+@lru_cache(maxsize=8)
+def _names(order: int) -> list[str]:
+    pairs = zernike_indices(order).tolist()
+    return [f"{kind}_{n}_{m}" for kind in ("zernike", "phase") for n, m in pairs]
