@@ -1,71 +1,175 @@
-"""A table prepared for queries, and the division of a query into blocks for the kernels."""
+"""A table prepared for queries: the checks, and the walk over its slabs."""
 
-import operator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._kernels.distances import reductions
-from fastetalon._kernels.distances.sweep import new_panels, sweep_kernel
-from fastetalon._spaces import Space, Table, check_metric, common_dtype, find_space
+from fastetalon._runtime.threads import run_blocks
+from fastetalon._screening import Screen, screened_slab_rows
+from fastetalon._slabs import Reduce, Slab
+from fastetalon._spaces import BadValuesError, Space, Table, check_metric, common_dtype, find_space
 from fastetalon._tables import as_real_array, as_table, check_finite
 
-_NOTHING = np.empty(0)
+_SLAB_BYTES = 1 << 22
+# With fewer queries and results than this, threads share out the slabs instead of the queries.
+_FEW_QUERIES, _FEW_RESULTS = 256, 4096
+_SLAB_NS, _SLAB_QUERY_NS = 100_000, 10_000
 
 
 class Index:
     """The rows of a table Y under one metric, checked and prepared once for many queries.
 
-    The methods are those of `fastetalon.distances`, and check their own arguments. `name` is
-    what errors call Y. Y is not copied, so do not change it while the index is in use.
+    The methods are those of `fastetalon.distances`, check their own arguments, and may be called
+    from many threads. Y is not copied, so do not change it while the index is in use.
+
+    Parameters
+    ----------
+    Y : array_like of shape (m, d)
+    metric : str
+    name : str
+        What errors call Y.
+    keep : bool
+        False suits a single query: Y is then checked and prepared on the way, a slab at a time.
     """
 
-    def __init__(self, Y: ArrayLike, metric: str = "euclidean", name: str = "Y") -> None:
+    def __init__(
+        self, Y: ArrayLike, metric: str = "euclidean", name: str = "Y", *, keep: bool = True
+    ) -> None:
         check_metric(metric)
         self.Y, self.metric, self.name = as_table(Y, name), metric, name
-        check_finite(self.Y, name)
+        self._keeps = keep
+        self._kept: dict[Space, list[Slab]] = {}
+        if keep:
+            self._check(self.Y, name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Index, (self.Y, self.metric, self.name)  # packed panels depend on their address
 
     def distances(self, X: ArrayLike) -> NDArray[Any]:
         """Return the (n, m) distances from the rows of X to those of Y."""
         X, space = self._query(X)
         out = np.empty((len(X), len(self.Y)), space.metric.score)
-        self._run(X, space, reductions.store, out, _NOTHING)
+        self._run(reductions.store, space, X, out, reductions.NO_EXTRA)
         return out
 
     def in_spheres(self, X: ArrayLike, radii: ArrayLike) -> NDArray[np.bool_]:
         """Return the (n, m) truth of distance <= radius, for one radius or one a row of Y."""
         X, space = self._query(X)
-        radii = np.ascontiguousarray(
-            np.broadcast_to(as_real_array(radii, "radii"), len(self.Y)), float
-        )
-        limits = np.empty(len(self.Y), space.metric.score)
+        radii = self._radii(radii)
+        limits = np.empty(len(radii), space.metric.score)
         if not reductions.limits_kernel(space.metric.score)(radii, space.divisor, limits):
-            raise ValueError("radii must be 0 or more")
-        out = np.empty((len(X), len(self.Y)), np.bool_)
-        self._run(X, space, reductions.within, out, limits)
+            at = np.argmin(radii >= 0)
+            raise ValueError(f"radii[{at}] is {radii[at]}, but a radius must be 0 or more")
+        out = np.empty((len(X), len(radii)), np.bool_)
+        self._run(reductions.within, space, X, out, limits)
         return out
 
     def nearest(self, X: ArrayLike, k: int = 1) -> tuple[NDArray[Any], NDArray[np.int64]]:
         """Return the (n, k) distances to the nearest rows of Y, and their indices."""
         X, space = self._query(X)
-        if not 1 <= operator.index(k) <= len(self.Y):
+        if type(k) is not int and not isinstance(k, np.integer):
+            raise TypeError(f"k must be a whole number, not {k!r}")
+        if not 1 <= k <= len(self.Y):
             raise ValueError(f"k must be from 1 to the {len(self.Y)} rows of {self.name}, not {k}")
-        out, indices = np.empty((len(X), k), space.metric.score), np.empty((len(X), k), np.int64)
-        self._run(X, space, reductions.smallest, out, indices)
+        shape = len(X), k
+        out, indices = np.empty(shape, space.metric.score), np.empty(shape, np.int64)
+        self._run(reductions.smallest, space, X, out, indices)
         return out, indices
 
     def _query(self, X: ArrayLike) -> tuple[Table, Space]:
-        X = as_table(X, "X")
-        if X.shape[1] != self.Y.shape[1]:
-            raise ValueError(f"X has {X.shape[1]} columns, but {self.name} has {self.Y.shape[1]}")
-        return X, find_space(self.metric, common_dtype(X, self.Y), X.shape[1])
+        X, Y = as_table(X, "X"), self.Y
+        columns = X.shape[1]
+        if columns != Y.shape[1]:
+            raise ValueError(f"X has {columns} columns, but {self.name} has {Y.shape[1]}")
+        return X, find_space(self.metric, common_dtype(X, Y), columns)
 
-    def _run(self, X: Table, space: Space, reduction: Any, out: Table, extra: Table) -> None:
-        check_finite(X, "X")
-        rows, items = space.encode(X), space.encode(self.Y)
-        if rows is None or items is None:
-            raise ValueError("a row of zeros has no cosine distance")
-        sweep = sweep_kernel(space.metric, space.layout, reduction, False)
-        panels = new_panels(space.metric, space.layout, 256, space.depth)
-        sweep(items, rows, panels, 256, False, out, extra, 0, space.divisor)
+    def _radii(self, given: ArrayLike) -> NDArray[np.float64]:
+        radii, m = as_real_array(given, "radii"), len(self.Y)
+        if radii.ndim == 0:
+            return np.full(m, radii, np.float64)
+        if radii.shape != (m,):
+            raise ValueError(
+                f"radii must be one number, or one for each of the {m} rows of {self.name}, "
+                f"not of shape {radii.shape}"
+            )
+        return radii.astype(np.float64)
+
+    def _run(self, reduce: Reduce, space: Space, X: Table, out: Table, extra: Table) -> None:
+        """Fill the outputs. Kernels only report the tables' peak; the cause is looked for here."""
+        kept = self._kept.get(space)
+        try:
+            if kept and len(kept) == 1 and len(X) == 1:
+                peak = kept[0].sweep(reduce, space.encode(X), out, extra)
+            else:
+                peak = self._walk(reduce, space, X, out, extra)
+        except BadValuesError:
+            peak = np.inf
+        if peak < space.floor or peak == np.inf or not out.size:
+            self._check(X, "X")
+            self._check(self.Y, self.name)
+            if peak:
+                self._refuse_scale(X, space, peak)
+
+    def _walk(self, reduce: Reduce, space: Space, X: Table, out: Table, extra: Table) -> float:
+        if not out.size:
+            return 0.0
+        n, m = len(X), len(self.Y)
+        k = out.shape[1] if reduce is reductions.smallest else 0
+        if k and n > 1 and (rows := screened_slab_rows(space, n, m, k)):
+            slabs = self._cut(space, range(0, m, rows))
+            return max(Screen(slab).run(X, out, extra) for slab in slabs)
+        starts = range(0, m, _SLAB_BYTES // space.row_bytes or 1)
+        if self._keeps and space not in self._kept:
+            self._kept[space] = [slab.pack() for slab in self._cut(space, starts)]
+        kept = self._kept.get(space)
+        if len(starts) == 1:
+            return (kept[0] if kept else Slab(space, space.encode(self.Y), 0)).run(
+                reduce, X, out, extra
+            )
+        if n >= _FEW_QUERIES or n * k >= _FEW_RESULTS:
+            return max(slab.run(reduce, X, out, extra) for slab in kept or self._cut(space, starts))
+
+        found = {}
+
+        def walk_some(first: int, last: int) -> None:
+            outputs = (np.full_like(out, np.inf), np.full_like(extra, -1)) if k else (out, extra)
+            slabs = kept[first:last] if kept else self._cut(space, starts[first:last])
+            found[first] = max(slab.run(reduce, X, *outputs) for slab in slabs), *outputs
+
+        run_blocks(walk_some, len(starts), _SLAB_NS + _SLAB_QUERY_NS * n)
+        peaks, outs, extras = zip(*(found[first] for first in sorted(found)), strict=True)
+        if k:
+            distances = np.concatenate(outs, axis=1)
+            best = np.arange(n)[:, None], distances.argsort(kind="stable")[:, :k]
+            out[:], extra[:] = distances[best], np.concatenate(extras, axis=1)[best]
+        return max(peaks)
+
+    def _cut(self, space: Space, starts: range) -> Iterator[Slab]:
+        for start in starts:
+            yield Slab(space, space.encode(self.Y[start : start + starts.step]), start)
+
+    def _check(self, table: Table, name: str) -> None:
+        check_finite(table, name)
+        if self.metric == "cosine" and not (has_direction := table.any(axis=1)).all():
+            raise ValueError(
+                f"{name}[{np.argmin(has_direction)}] is all zeros, which has no cosine distance: "
+                "drop the row or choose another metric"
+            )
+
+    def _refuse_scale(self, X: Table, space: Space, peak: float) -> None:
+        dtype = np.dtype(space.metric.word)
+        cure = "rescale the tables" + (" or convert them to float64" if dtype == np.float32 else "")
+        if peak < space.floor:
+            raise ValueError(
+                f"no value of X or {self.name} exceeds {peak:.3g}, so {self.metric} distances "
+                f"would underflow in {dtype}: {cure}"
+            )
+        table, name = max((X, "X"), (self.Y, self.name), key=lambda pair: float(abs(pair[0]).max()))
+        row, column = np.unravel_index(abs(table).argmax(), table.shape)
+        raise ValueError(
+            f"{name}[{row}, {column}] is {table[row, column]:.3g}, so {self.metric} distances "
+            f"could overflow in {dtype}: {cure}"
+        )

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels.distances import encodings, metrics, tiles
+from fastetalon._kernels.distances.sweep import sweep_kernel
 
 Table = NDArray[Any]
+
+
+class BadValuesError(ValueError):
+    """A block has a value that its space cannot take. Whoever has the whole tables says which."""
 
 
 class Formula(NamedTuple):
@@ -34,21 +39,33 @@ _LONGEST_PACKED_ROW = 128
 _EXACT_IN_FLOAT64 = 2**53
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False)
 class Space:
     """How to compute one metric on tables of one dtype and width.
 
-    `encode` turns a table into rows of `depth` words, or into None if a row has no direction.
+    `encode` turns a table into rows of `depth` words, and raises BadValuesError for a row that
+    has no direction.
     Floats are safe if their largest magnitude is between `floor` and `ceiling`.
     """
 
     metric: metrics.Metric
     layout: tiles.Layout
-    encode: Callable[[Table], Table | None]
+    encode: Callable[[Table], Table]
     depth: int
     divisor: float
     floor: float = 0.0
     ceiling: float = np.inf
+
+    def __post_init__(self) -> None:
+        self.is_deep = self.layout.stride > 1
+        self.row_bytes = self.depth * np.dtype(self.metric.word).itemsize
+        self.kernel = cache(partial(sweep_kernel, self.metric, self.layout))
+
+    def checked(self, peak: float) -> float:
+        """Return a block's peak, or raise BadValuesError if it is too high."""
+        if peak > self.ceiling:
+            raise BadValuesError
+        return peak
 
 
 def check_metric(metric: object) -> None:
@@ -59,6 +76,8 @@ def check_metric(metric: object) -> None:
 
 def common_dtype(X: Table, Y: Table) -> np.dtype[Any]:
     """Return the cheapest dtype that holds both tables: bool, uint8, a float or a long integer."""
+    if X.dtype is Y.dtype and X.dtype.char in "fdB?":
+        return X.dtype
     if X.dtype.kind == "f" or Y.dtype.kind == "f" or X.dtype == Y.dtype == np.bool_:
         return np.promote_types(X.dtype, Y.dtype)
     lows, highs = zip(_extent(X), _extent(Y), strict=True)
@@ -123,15 +142,19 @@ def _bits(depth: int, table: Table) -> Table:
     return words
 
 
-def _bytes(depth: int, needs_direction: bool, table: Table) -> Table | None:
+def _bytes(depth: int, needs_direction: bool, table: Table) -> Table:
     words = np.empty((len(table), depth), np.int32)
     encodings.encode_bytes(table.astype(np.uint8, copy=False), words)
-    return None if needs_direction and not words[:, -1].all() else words
+    if needs_direction and not words[:, -1].all():
+        raise BadValuesError
+    return words
 
 
-def _directions(word: Any, table: Table) -> Table | None:
+def _directions(word: Any, table: Table) -> Table:
     words = np.empty(table.shape, word)
-    return words if encodings.encode_directions(table.astype(word, copy=False), words) else None
+    if not encodings.encode_directions(table.astype(word, copy=False), words):
+        raise BadValuesError
+    return words
 
 
 def _long_integers(dtype: np.dtype[Any], table: Table) -> Table:

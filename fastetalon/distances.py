@@ -27,9 +27,9 @@ def pairwise_distances(
         float32 if numpy promotes the two dtypes to float32, and otherwise float64.
     """
     if Y is None:
-        index = Index(X, metric, "X")
+        index = Index(X, metric, "X", keep=False)
         return index.distances(index.Y)
-    return Index(Y, metric).distances(X)
+    return Index(Y, metric, keep=False).distances(X)
 
 
 def nearest(
@@ -53,7 +53,7 @@ def nearest(
     indices : int64 ndarray of shape (n, k)
         Their rows in Y. Of equal distances, the lower index comes first.
     """
-    return Index(Y, metric).nearest(X, k)
+    return Index(Y, metric, keep=False).nearest(X, k)
 
 
 def in_spheres(
@@ -75,4 +75,4 @@ def in_spheres(
     bool ndarray of shape (n, m)
         True where the distance that `pairwise_distances` gives is at most the radius.
     """
-    return Index(centers, metric, "centers").in_spheres(X, radii)
+    return Index(centers, metric, "centers", keep=False).in_spheres(X, radii)

@@ -53,18 +53,6 @@ def peak_finder(word: Any) -> Helper:
     return find
 
 
-@cache
-def peak_kernel(word: Any) -> Helper:
-    """Make `peak(table)`, the largest magnitude in a table of floats; infinite for a NaN."""
-    find = peak_finder(word)
-
-    @kernel
-    def peak(table: NDArray[Any]) -> Any:
-        return find(table, 0, len(table), 0.0)
-
-    return peak
-
-
 @kernel
 def encode_bits(table: NDArray[np.uint8], words: NDArray[np.int32]) -> None:
     """Pack each 32 values into a word, with a bit set for each that is not zero."""
@@ -79,10 +67,18 @@ def encode_bits(table: NDArray[np.uint8], words: NDArray[np.int32]) -> None:
 
 
 @helper
-def _append_bytes(values: Vector, tags: Vector, words: NDArray[np.int32], row: int, at: int) -> Any:
+def append_bytes(values: Vector, tags: Vector, words: NDArray[np.int32], row: int, at: int) -> Any:
+    """Store a register of bytes from word `at` of a row on, and return the updated tags."""
     packed = simd.reinterpret(values, np.int32)
     simd.store_first(words, (row, at), packed, words.shape[1] - BYTE_TAGS - at)
     return dot_bytes(tags[0], packed, packed ^ TOP_BITS), dot_bytes(tags[1], packed, EACH_BYTE)
+
+
+@helper
+def append_tags(tags: Vector, words: NDArray[np.int32], row: int) -> None:
+    """End a row of bytes with the sum of its squares and its sum."""
+    words[row, -2] = simd.total(tags[0] + (tags[1] << 7))
+    words[row, -1] = simd.total(tags[1])
 
 
 @kernel
@@ -93,9 +89,8 @@ def encode_bytes(table: NDArray[np.uint8], words: NDArray[np.int32]) -> None:
         tags = simd.zeros(np.int32, WORDS), simd.zeros(np.int32, WORDS)
         for at in range(0, depth, BYTES):
             values = simd.load_first(table, (row, at), BYTES, depth - at)
-            tags = _append_bytes(values, tags, words, row, at >> 2)
-        words[row, -2] = simd.total(tags[0] + (tags[1] << 7))
-        words[row, -1] = simd.total(tags[1])
+            tags = append_bytes(values, tags, words, row, at >> 2)
+        append_tags(tags, words, row)
 
 
 @helper

@@ -44,17 +44,31 @@ def _replace_top(distances: Distances, indices: Indices, top: int, size: int, en
 
 
 @helper
-def clear(distances: Distances, indices: Indices, row: int) -> None:
-    """Fill a heap with entries that any finite distance beats."""
+def clear(distances: Distances, indices: Indices, row: int, distance: float) -> None:
+    """Fill a heap with entries that only a smaller distance beats."""
     for rank in range(distances.shape[1]):
-        distances[row, rank], indices[row, rank] = np.inf, 0
+        distances[row, rank], indices[row, rank] = distance, -1
+
+
+@helper
+def begin(distances: Distances, indices: Indices, row: int, resumes: bool) -> None:
+    """Start an empty heap, or resume from a sorted list, which backwards is a heap."""
+    if not resumes:
+        clear(distances, indices, row, np.inf)
+        return
+    k = distances.shape[1]
+    for rank in range(k // 2):
+        front, back = row * k + rank, row * k + k - 1 - rank
+        entry = _read(distances, indices, front)
+        _write(distances, indices, front, _read(distances, indices, back))
+        _write(distances, indices, back, entry)
 
 
 @helper
 def offer(distances: Distances, indices: Indices, row: int, distance: float, index: int) -> None:
-    """Keep an entry if it beats the worst. Indices must come in rising order."""
+    """Keep an entry if it beats the worst."""
     k = distances.shape[1]
-    if distance < simd.item(distances, row * k):
+    if _is_worse(_read(distances, indices, row * k), (distance, index)):
         _replace_top(distances, indices, row * k, k, (distance, index))
 
 

@@ -16,7 +16,9 @@ from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
 
+NO_EXTRA = np.empty(0)
 LONGEST_RANKING = 64
+LAST_RANKED_ROW = 2**31 - 1
 
 
 class Job(NamedTuple):
@@ -144,7 +146,10 @@ def limits_kernel(score: Any) -> Helper:
 
 @cache
 def smallest(score: Any, width: int, across: bool) -> Reduction:
-    """Write the smallest distances of each row of X to `out`, in order, and where they were."""
+    """Write the smallest distances of each row of X to `out`, in order, and where they were.
+
+    With an offset, it goes on from the outputs of the sweep over Y's earlier rows.
+    """
     return _ranking(score, width) if across else _heaping(width)
 
 
@@ -155,7 +160,7 @@ def _heaping(width: int) -> Reduction:
     def begin(job: Job, start: int, stop: int, count: int) -> None:
         if start == 0:
             for row in range(len(job.out)):
-                heaps.clear(job.out, job.extra, row)
+                heaps.begin(job.out, job.extra, row, job.offset > 0)
 
     @helper
     def take(job: Job, at: int, row: int, first: int, count: int) -> None:
@@ -189,8 +194,14 @@ def _ranking(score: Any, width: int) -> Reduction:
 
     @helper
     def begin(job: Job, start: int, stop: int, count: int) -> None:
-        for rank in range(job.out.shape[1] + 1):
+        k = job.out.shape[1]
+        for rank in range(k):
             simd.store(job.ranked, rank * width, simd.splat(score(np.inf), width))
+            for lane in range(stop - start if job.offset else 0):
+                job.ranked[rank * width + lane] = job.out[start + lane, rank]
+                job.ranked_rows[rank * width + lane] = job.extra[start + lane, rank]
+        worst = simd.load(job.ranked, (k - 1) * width, width)
+        simd.store(job.ranked, k * width, scores_of(worst, job.divisor))
 
     @helper
     def insert(job: Job, scores: Vector, row: int, lane: int) -> None:
@@ -217,7 +228,7 @@ def _ranking(score: Any, width: int) -> Reduction:
         hopeful = simd.bits(simd.load(job.scores, at, width) <= to_beat)
         while simd.lowest_bit(hopeful) < count:
             lane = simd.lowest_bit(hopeful) & -lanes
-            insert(job, simd.load(job.scores, at + lane, lanes), row, lane)
+            insert(job, simd.load(job.scores, at + lane, lanes), job.offset + row, lane)
             hopeful &= ~(one_register << lane)
 
     @helper
@@ -227,6 +238,6 @@ def _ranking(score: Any, width: int) -> Reduction:
                 at, to = rank * width + lane, (start + lane, rank)
                 rows = simd.convert(simd.load(job.ranked_rows, at, 1), np.int64)
                 simd.store(job.out, to, simd.load(job.ranked, at, 1))
-                simd.store(job.extra, to, rows + job.offset)
+                simd.store(job.extra, to, rows)
 
     return Reduction(take, begin, end)

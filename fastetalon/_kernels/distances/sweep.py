@@ -31,14 +31,17 @@ def new_panels(metric: Metric, layout: Layout, items: int, depth: int) -> NDArra
 
 
 @cache
-def pack_kernel(layout: Layout) -> Helper:
-    """Make `pack_all(items, panels)`, which spares later sweeps the packing."""
-    width, pack = layout.width, layout.pack
+def pack_kernel(metric: Metric, layout: Layout) -> Helper:
+    """Make `pack_all(items, panels)`, which spares later sweeps the packing and the peak."""
+    width, pack, find_peak = layout.width, layout.pack, peak_finder(metric.word)
 
     @kernel
-    def pack_all(items: NDArray[Any], panels: NDArray[Any]) -> None:
+    def pack_all(items: NDArray[Any], panels: NDArray[Any]) -> float:
+        peak = 0.0
         for first in range(0, len(items), width):
+            peak = find_peak(items, first, min(first + width, len(items)), peak)
             pack(Place(items, first, panels, _first_aligned(panels) + first * items.shape[1]))
+        return peak
 
     return pack_all
 
