@@ -13,7 +13,10 @@ from fastetalon.classifiers._stored import for_distances
 
 # A level that settles a smaller share of its objects is split, so levels shrink geometrically.
 _USEFUL_SHARE = 0.25
-_MOST_ROUNDS = 100
+_PATIENT_ROUNDS, _MOST_ROUNDS = 25, 100
+# While etalons are a smaller share of the objects than this, close calls are split off too: objects
+# whose distance to their etalon is over that share of the distance to another class's.
+_SPARE_SHARE, _CLOSE_CALL = 0.08, 0.85
 
 
 class Spheres(NamedTuple):
@@ -37,7 +40,7 @@ def levels(X: Table, codes: Codes, recipe: Recipe) -> Iterator[Spheres]:
     """Yield the levels for the float rows `X`, whose classes are `codes`."""
     room = recipe.max_etalons
     while len(X):
-        owners, groups = np.unique(codes, return_inverse=True)
+        owners, groups = _close_gaps(codes)
         etalons = etalons_of(X, groups, len(owners), recipe.metric)
         spheres = _enclose(X, groups, etalons, owners, recipe)
         unsettled = overlapping(X, spheres.etalons, spheres.radii, recipe.metric)
@@ -62,50 +65,109 @@ def overlapping(X: Table, etalons: Table, radii: NDArray[Any], metric: str) -> N
 
 
 def _enclose(X: Table, groups: Codes, etalons: Table, owners: Codes, recipe: Recipe) -> Spheres:
-    """Put a sphere round each etalon that holds its group, in the arithmetic of a query."""
+    """Put spheres round the etalons that hold their groups, in the arithmetic of a query.
+
+    The spheres of a class share one radius, or an etalon of one object could never win.
+    """
     own = np.empty(len(X), X.dtype)
 
     def use(block: slice, distances: Table) -> None:
         own[block] = distances[np.arange(len(distances)), groups[block]]
 
     for_distances(Index(etalons, recipe.metric).distances, X, etalons.shape, use)
-    radii = np.zeros(len(etalons), X.dtype)
-    np.maximum.at(radii, groups, own)
-    return Spheres(etalons, owners, radii + min(recipe.epsilon, float(np.finfo(X.dtype).max) / 2))
+    farthest = np.zeros(owners.max() + 1, X.dtype)
+    np.maximum.at(farthest, owners[groups], own)
+    epsilon = min(recipe.epsilon, float(np.finfo(X.dtype).max) / 2)
+    return Spheres(etalons, owners, farthest[owners] + epsilon)
 
 
 def _last_level(X: Table, codes: Codes, recipe: Recipe, most: int) -> Spheres:
     """Split etalons until each object's nearest is of its class, or there are `most` of them.
 
-    In each round an object whose nearest etalon is right joins it, and the other objects of
-    each etalon found a new one.
+    In each round an object whose nearest etalon is right joins it. The others of an etalon go
+    to new ones by the rival that took them, which keeps each new etalon among its objects.
     """
-    kept = _not_outvoted(X, codes)
+    kept, metric = _not_outvoted(X, codes), recipe.metric
     X, codes = X[kept], codes[kept]
-    groups = _renumbered(codes)
-    for rounds_left in range(_MOST_ROUNDS, -1, -1):
-        count = int(groups.max()) + 1
-        etalons, owners = etalons_of(X, groups, count, recipe.metric), codes[members(groups, count)]
-        nearest = Index(etalons, recipe.metric).nearest(X)[1].ravel()
-        wrong = owners[nearest] != codes
-        groups = np.where(wrong, groups, nearest)
-        # An etalon with no right object keeps one, or it would only be renamed.
-        has_right = np.bincount(groups[~wrong], minlength=count) > 0
-        keepers = members(groups[wrong], count)[np.unique(groups[wrong & ~has_right[groups]])]
-        wrong[np.flatnonzero(wrong)[keepers]] = False
-        errors = np.bincount(groups[wrong], minlength=count)
-        if count >= most or not errors.any() or not rounds_left:
+    groups, search = codes, _Search(X, metric)
+    for turn in range(_MOST_ROUNDS + 1):
+        numbers, groups = _close_gaps(groups)
+        count = len(numbers)
+        etalons, owners = etalons_of(X, groups, count, metric), codes[members(groups, count)]
+        has_spare = 1 < count < _SPARE_SHARE * len(X)
+        distances, nearest = search.two(etalons) if has_spare else search.one(etalons, numbers)
+        right = owners[nearest[:, 0]] == codes
+        groups, rivals = np.where(right, nearest[:, 0], groups), np.where(right, -1, nearest[:, 0])
+        if has_spare:
+            is_close = right & (distances[:, 0] > _CLOSE_CALL * distances[:, 1])
+            rivals = np.where(is_close & (owners[nearest[:, 1]] != codes), nearest[:, 1], rivals)
+        room = most - count if turn < _MOST_ROUNDS else 0
+        if not _split(groups, rivals, count, room, is_patient=turn < _PATIENT_ROUNDS):
             break
-        errors[np.argsort(-errors, kind="stable")[most - count :]] = 0
-        groups = _renumbered(groups + count * (wrong & (errors[groups] > 0)))
-    used, groups = np.unique(groups, return_inverse=True)
+    used, groups = _close_gaps(groups)
     return _enclose(X, groups, etalons[used], owners[used], recipe)
 
 
-def _renumbered(groups: Codes) -> Codes:
-    """Close the gaps in the groups' numbers."""
-    numbers: Codes = np.cumsum(np.bincount(groups) > 0) - 1
-    return numbers[groups]
+class _Search:
+    """Finds each object's nearest etalons, round after round, as `Index.nearest` would."""
+
+    def __init__(self, X: Table, metric: str) -> None:
+        self._rows, self._metric, self._etalons = X, metric, X[:0]
+
+    def two(self, etalons: Table) -> tuple[Table, Codes]:
+        """Return the distances to the nearest two, and their indices."""
+        return self._keep(etalons, *Index(etalons, self._metric).nearest(self._rows, 2))
+
+    def one(self, etalons: Table, numbers: Codes) -> tuple[Table, Codes]:
+        """Do the same for the nearest, given the `numbers` that the etalons had a round ago.
+
+        Few etalons move in the later rounds, and most objects need to meet only those.
+        """
+        old = np.count_nonzero(numbers < len(self._etalons))
+        stayed = np.flatnonzero((etalons[:old] == self._etalons[numbers[:old]]).all(axis=1))
+        moved, index = np.delete(np.arange(len(etalons)), stayed), Index(etalons, self._metric)
+        if not 0 < len(moved) < len(stayed):
+            return self._keep(etalons, *index.nearest(self._rows))
+        renumbered = np.full(len(self._etalons), -1)
+        renumbered[numbers[stayed]] = stayed
+        before, nearest = self._distances, renumbered[self._nearest]
+        found, indices = Index(etalons[moved], self._metric).nearest(self._rows)
+        nearer = found < before
+        distances, nearest = np.minimum(found, before), np.where(nearer, moved[indices], nearest)
+        unsure = ((nearest < 0) | (found == before)).ravel()
+        distances[unsure], nearest[unsure] = index.nearest(self._rows[unsure])
+        return self._keep(etalons, distances, nearest)
+
+    def _keep(self, etalons: Table, distances: Table, nearest: Codes) -> tuple[Table, Codes]:
+        self._etalons, self._distances, self._nearest = etalons, distances[:, :1], nearest[:, :1]
+        return distances, nearest
+
+
+def _split(groups: Codes, rivals: Codes, count: int, room: int, *, is_patient: bool) -> bool:
+    """Give at most `room` new groups to objects that have a rival; tell whether any moved.
+
+    Objects with the same group and rival go together, the largest parties first. Patience lets
+    only one party leave each group, which takes more rounds but ends with fewer etalons.
+    """
+    leaving = np.flatnonzero(rivals >= 0)
+    pairs = groups[leaving] * count + rivals[leaving]
+    parties, first, party, sizes = np.unique(pairs, True, True, True)
+    # If a whole group left, it would only be renamed, so one object stays.
+    is_whole = sizes == np.bincount(groups)[parties // count]
+    chosen = np.argsort(-sizes, kind="stable")
+    chosen = chosen[(sizes > is_whole)[chosen]]
+    if is_patient:
+        chosen = chosen[np.sort(np.unique(parties[chosen] // count, return_index=True)[1])]
+    moves = np.isin(party, chosen[: max(room, 0)], kind="table")
+    moves[first[is_whole]] = False
+    groups[leaving[moves]] = count + party[moves]
+    return bool(moves.any())
+
+
+def _close_gaps(groups: Codes) -> tuple[Codes, Codes]:
+    """Return the group numbers in use, and the groups renumbered without gaps."""
+    in_use = np.bincount(groups) > 0
+    return np.flatnonzero(in_use), (np.cumsum(in_use) - 1)[groups]
 
 
 def _not_outvoted(X: Table, codes: Codes) -> NDArray[np.bool_]:
