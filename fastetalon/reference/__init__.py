@@ -3,6 +3,10 @@
 from fastetalon.reference.distances import in_spheres as in_spheres
 from fastetalon.reference.distances import nearest as nearest
 from fastetalon.reference.distances import pairwise_distances as pairwise_distances
+from fastetalon.reference.lvq import LVQ as LVQ
+from fastetalon.reference.mlp import mlp_descent as mlp_descent
+from fastetalon.reference.mlp import mlp_gradient as mlp_gradient
+from fastetalon.reference.mlp import mlp_outputs as mlp_outputs
 from fastetalon.reference.moments import circular_grid as circular_grid
 from fastetalon.reference.moments import measure as measure
 from fastetalon.reference.moments import normalize as normalize
