@@ -46,8 +46,8 @@ if TYPE_CHECKING:
     from fastetalon import datasets as datasets
     from fastetalon import reference as reference
     from fastetalon import scenes as scenes
-    from fastetalon._runtime.threads import get_threads as get_threads
     from fastetalon._estimator import NotFittedError as NotFittedError
+    from fastetalon._runtime.threads import get_threads as get_threads
     from fastetalon._runtime.threads import set_threads as set_threads
     from fastetalon.classifiers.etalon import NearestEtalon as NearestEtalon
     from fastetalon.classifiers.lvq import LVQ as LVQ

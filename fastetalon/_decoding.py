@@ -3,7 +3,7 @@
 import os
 import threading
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,15 +27,6 @@ _ORIENTATIONS = {
 }
 
 
-class Picture(NamedTuple):
-    """Pixels that may be reduced: (x, y) is ``(x0 + factor * x, y0 + factor * y)`` in the file."""
-
-    pixels: NDArray[Any]
-    factor: int = 1
-    x0: float = 0.0
-    y0: float = 0.0
-
-
 class _RefusedError(ValueError):
     """A picture that Pillow could decode, but that is too large or ambiguous."""
 
@@ -54,20 +45,20 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_locks)
 
 
-def decode_file(path: str, shrink_to: int | None = None) -> Picture:
-    """Decode a file; a JPEG may be reduced while both its sides stay at least `shrink_to`."""
+def decode_file(path: str) -> NDArray[Any]:
+    """Decode a file."""
     with open(path, "rb") as file:
         try:
-            return _decode(Image.open(file), shrink_to)
+            return _decode(Image.open(file))
         except Exception as error:  # Pillow's plugins fail in many ways
             raise _explained(error, path) from error
 
 
-def decode_image(image: Image.Image, name: str) -> Picture:
+def decode_image(image: Image.Image, name: str) -> NDArray[Any]:
     """Decode a caller's PIL image, which is loaded if need be and otherwise left as it is."""
     with _locks[id(image) % len(_locks)]:
         try:
-            return _decode(image, None)
+            return _decode(image)
         except Exception as error:
             raise _explained(error, name) from error
 
@@ -82,27 +73,18 @@ def _explained(error: Exception, name: str) -> Exception:
     return OSError(f"cannot decode {name}, which is damaged, closed or unsupported: {error!r}")
 
 
-def _decode(image: Image.Image, shrink_to: int | None) -> Picture:
-    width, height = image.size
+def _decode(image: Image.Image) -> NDArray[Any]:
     _check_decodable(image)
-    factor = 1
-    if shrink_to and (draft := image.draft(None, (shrink_to, shrink_to))):
-        factor = round(width / draft[1][2])
     key = _transparent_key(image)
     _load(image)
     pixels = _levels(image, key)
 
     transposed, down, across = _orientation(image)
     if transposed:
-        pixels, width, height = pixels.swapaxes(0, 1), height, width
+        pixels = pixels.swapaxes(0, 1)
     if (transposed, down, across) != _UPRIGHT:
         pixels = np.ascontiguousarray(pixels[::down, ::across])
-    if factor == 1:
-        return Picture(pixels)
-    # The last reduced row and column overhang the picture, and a flip brings them to the front.
-    x0 = (factor - 1) / 2 - (across < 0) * (-width % factor)
-    y0 = (factor - 1) / 2 - (down < 0) * (-height % factor)
-    return Picture(pixels, factor, x0, y0)
+    return pixels
 
 
 def _check_decodable(image: Image.Image) -> None:

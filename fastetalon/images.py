@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from fastetalon._decoding import Picture, decode_file, decode_image
+from fastetalon._decoding import decode_file, decode_image
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ImageLike: TypeAlias = PathLike | Image.Image | ArrayLike
@@ -84,23 +84,13 @@ def as_pixels(image: ImageLike, name: str = "image") -> NDArray[Any]:
     """
     if type(image) is np.ndarray and image.ndim == 2 and image.dtype.kind in "buif" and image.size:
         return image
-    return as_picture(image, name).pixels
-
-
-def as_picture(image: ImageLike, name: str = "image", shrink_to: int | None = None) -> Picture:
-    """Return `as_pixels` with its place in the file, which lets a large JPEG be decoded reduced.
-
-    A JPEG file is reduced by 2, 4 or 8 as long as both sides keep at least `shrink_to` pixels.
-    """
     if isinstance(image, _PATH_TYPES):
-        picture = decode_file(_path(image, name), shrink_to)
+        pixels = decode_file(_path(image, name))
     elif isinstance(image, Image.Image):
-        picture = decode_image(image, image_name(image, name))
+        pixels = decode_image(image, image_name(image, name))
     else:
-        picture = Picture(_checked_image(image, name))
-    if picture.pixels.ndim == 2:
-        return picture
-    return picture._replace(pixels=_without_idle_channels(picture.pixels))
+        pixels = _checked_image(image, name)
+    return pixels if pixels.ndim == 2 else _without_idle_channels(pixels)
 
 
 def image_name(image: object, name: str = "image") -> str:
@@ -140,9 +130,10 @@ class ImageBatch:
         """Return image `index` as `as_pixels` does."""
         return as_pixels(self._items[index], f"{self._name}[{index}]")
 
-    def picture(self, index: int, shrink_to: int | None = None) -> Picture:
-        """Return image `index` as `as_picture` does."""
-        return as_picture(self._items[index], f"{self._name}[{index}]", shrink_to)
+    def pixels_hint(self) -> int | None:
+        """Return the first image's number of values, if it is an array and needs no decoding."""
+        first = self._items[0] if len(self._items) else None
+        return first.size if isinstance(first, np.ndarray) else None
 
     def name(self, index: int) -> str:
         """Return what errors call image `index`."""

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps, ImageSequence, TiffImagePlugin
 
 import fastetalon as fe
-from fastetalon.images import ImageBatch, as_picture, as_pixels
+from fastetalon.images import ImageBatch, as_pixels
 
 SHAPE = np.zeros((64, 72), bool)
 SHAPE[8:56, 16:24] = SHAPE[48:56, 16:48] = True
@@ -138,23 +138,6 @@ def test_orientation_is_applied_once(saved, orientation, suffix):
             assert_same(np.atleast_3d(as_pixels(each))[..., 0] > 127, expected)
 
 
-@pytest.mark.parametrize("orientation", range(1, 9))
-def test_a_reduced_jpeg_maps_back_to_the_file(saved, orientation):
-    y, x = np.mgrid[:403, :605]
-    blob = 255 * np.exp(-((x - 200) ** 2 + (y - 150) ** 2) / 2000)
-    path = saved(blob.astype(np.uint8), "a.jpg", exif=oriented(orientation), quality=95)
-
-    def centroid(pixels):
-        return np.array([np.average(axis, weights=pixels) for axis in np.indices(pixels.shape)])
-
-    pixels, factor, x0, y0 = as_picture(path, shrink_to=100)
-    assert (factor, min(pixels.shape)) == (4, 101)
-    np.testing.assert_allclose(
-        (y0, x0) + factor * centroid(pixels), centroid(as_pixels(path)), atol=0.1
-    )
-    assert as_picture(saved(GREY), shrink_to=8)[1:] == (1, 0, 0)
-
-
 @pytest.mark.parametrize("suffix", ["gif", "png", "tif", "webp"])
 def test_several_frames_are_refused_with_a_cure_that_works(saved, suffix):
     path = saved(GREY, f"a.{suffix}", save_all=True, append_images=[Image.fromarray(~GREY)])
@@ -260,7 +243,7 @@ def test_a_batch_mixes_kinds_and_decodes_lazily(saved, container):
     assert (len(batch), batch.stack) == (3, None)
     assert [batch.name(1), batch.name(2)] == ["images[1]", "absent.png"]
     assert_same(batch[0], GREY)
-    assert_same(batch.picture(1).pixels, GREY[:9])
+    assert_same(batch[1], GREY[:9])
     with pytest.raises(FileNotFoundError, match=r"absent\.png"):
         batch[2]
 

@@ -18,6 +18,7 @@ from fastetalon._runtime.simd.arithmetic import (
     sqrt,
 )
 from fastetalon._runtime.simd.lanes import (
+    bit_length,
     bits,
     concat,
     count_bits,
@@ -39,6 +40,7 @@ from fastetalon._runtime.simd.vector import Vector
 __all__ = [
     "Vector",
     "absolute",
+    "bit_length",
     "bits",
     "concat",
     "convert",

@@ -134,3 +134,10 @@ def lowest_bit(code: Emitter, word: Value) -> Any:
 def count_bits(code: Emitter, word: Value) -> Any:
     """Count an integer's set bits."""
     return code.builder.ctpop(code.scalar(word, types.int64))
+
+
+@primitive(lambda word: types.int64)
+def bit_length(code: Emitter, word: Value) -> Any:
+    """Return one more than the position of an integer's highest set bit, or 0 for zero."""
+    leading = code.builder.ctlz(code.scalar(word, types.int64), ir.IntType(1)(0))
+    return code.builder.sub(ir.IntType(64)(64), leading)

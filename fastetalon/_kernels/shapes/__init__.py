@@ -1,0 +1,1 @@
+"""The default recogniser: image -> foreground -> silhouette -> edge descriptor -> match."""

@@ -1,0 +1,188 @@
+"""From grey images to silhouettes: polarity, coverage, noise removal, and a crop of bounded size."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.shapes.denoise import denoise
+from fastetalon._kernels.shapes.plane import (
+    BYTES,
+    MARGIN,
+    Bytes,
+    clear,
+    count,
+    first_lanes,
+    load_bytes,
+    used_size,
+)
+from fastetalon._kernels.shapes.silhouette import cut_out
+from fastetalon._runtime import cpu, simd
+from fastetalon._runtime.jit import helper, kernel
+
+# How to read an image: by polarity, as a mask (all but zero is shape), or as finished coverage.
+AUTO, BRIGHT, DARK, MASK, COVERAGE = range(5)
+# What became of it.
+DONE, BLANK, PHOTO = range(3)
+
+PLANES = 4
+FLOATS = cpu.lanes(np.float32)
+FAINT = 16  # less coverage than this is ringing or paper
+FEWEST_SPECKS = 4  # fewer lone pixels than this belong to the shape
+
+
+@kernel
+def extract(
+    pixels: Bytes, layout: NDArray[np.int64], planes: Bytes, out: Bytes, shapes: NDArray[Any]
+) -> int:
+    """Make a silhouette of each image packed in `pixels`; return how many are not DONE.
+
+    A row of `layout` is an image's offset, width, height and reading.
+    """
+    plane, used, unfinished = planes[0], 0, 0
+    for i in range(len(layout)):
+        offset, width, height, reading = layout[i, 0], layout[i, 1], layout[i, 2], layout[i, 3]
+        image, shape = pixels[offset:], shapes[i]
+        low, high = _levels(image, width * height)
+        if reading >= MASK:
+            low, high = 0, (255 if reading == COVERAGE else high)
+        dark = reading == DARK or (reading == AUTO and _is_dark(image, width, height, low + high))
+        shape["status"] = BLANK
+        # If removing the noise leaves nothing, the shape is made of loose pixels: read it again.
+        for attempt in range(2 if low < high else 0):
+            faint = 0 if reading == COVERAGE else FAINT
+            _cover(image, width, height, low, high, dark, faint, plane)
+            is_photo, noise = False, 0.0
+            if reading != COVERAGE and attempt == 0:
+                is_photo, noise = _survey(plane, width, height)
+            if is_photo:
+                shape["status"] = PHOTO
+                break
+            if noise:
+                denoise(plane, planes[1], planes[2], planes[3], width, height, noise)
+            shape["noise"] = noise
+            if cut_out(plane, width, height, out[used:], shape):
+                shape["status"], shape["offset"] = DONE, used
+                used += shape["width"] * shape["height"]
+                break
+            if noise > 0.02:
+                break
+        unfinished += shape["status"] != DONE
+    return unfinished
+
+
+@helper
+def _levels(image: Bytes, size: int) -> tuple[int, int]:
+    """Return the darkest and the brightest level."""
+    first = simd.item(image, 0)
+    low = high = simd.splat(first, BYTES)
+    for at in range(0, size, BYTES):
+        values = simd.select(first_lanes(size - at), load_bytes(image, at), first)
+        low, high = simd.minimum(low, values), simd.maximum(high, values)
+    return int(simd.smallest(low)) + 0, int(simd.largest(high)) + 0
+
+
+@helper
+def _is_dark(image: Bytes, width: int, height: int, twice_middle: int) -> bool:
+    """Tell whether the shape is the darker level: most of the border is background.
+
+    In a tight crop the border can be mostly shape, but then only the shape meets all four sides.
+    """
+    bright = bright_sides = dark_sides = 0
+    for side in range(4):
+        length, step = (width, 1) if side < 2 else (height, width)
+        start = 0 if side % 2 == 0 else (height - 1) * width if side < 2 else width - 1
+        on_side = 0
+        for along in range(length):
+            on_side += 2 * simd.item(image, start + along * step) > twice_middle
+        bright += on_side
+        bright_sides += on_side > 0
+        dark_sides += on_side < length
+    share = bright / (2 * (width + height))
+    if 0.3 < share < 0.7 and (bright_sides == 4) != (dark_sides == 4):
+        return dark_sides == 4
+    return share > 0.5
+
+
+@helper
+def _cover(
+    image: Bytes, width: int, height: int, low: int, high: int, dark: bool, faint: int, plane: Bytes
+) -> None:
+    """Stretch the image into `plane`, from 0 for the background to 255 for the shape."""
+    flip = 255 if dark else 0
+    background, gain = (high if dark else low) ^ flip, (255 * 256 - 1) // (high - low) + 1
+    clear(plane, used_size(width, height))
+    for y in range(height):
+        for x in range(0, width, BYTES):
+            contrast = (load_bytes(image, y * width + x) ^ flip) - background
+            coverage = simd.convert((simd.convert(contrast, np.uint16) * gain) >> 8, np.uint8)
+            kept = first_lanes(width - x) & (coverage >= faint)
+            simd.store(plane, (y + MARGIN) * (width + MARGIN) + x, simd.select(kept, coverage, 0))
+
+
+@helper
+def _survey(plane: Bytes, width: int, height: int) -> tuple[bool, float]:
+    """Return whether the plane is a photograph, and else the share of inverted pixels in it.
+
+    In a drawing, grey belongs to edges; grey plateaus and grey specks mean shading or sensor noise.
+    Where a pixel's four neighbours agree, the chance that it differs from them is the noise level.
+    """
+    stride = width + MARGIN
+    edges = shaded = lone = agreed = dissenting = 0
+    start, stop = (MARGIN + 1) * stride, (MARGIN + height - 1) * stride
+    for at in range(start, stop, BYTES):
+        centre = simd.load(plane, at, BYTES)
+        low, high = _extremes(plane, at, 1, stride)
+        agree, differs = (
+            high - low < 64,
+            simd.maximum(centre, low) - simd.minimum(centre, low) > 192,
+        )
+        agreed += count(agree)
+        dissenting += count(agree & differs)
+        corner_low, corner_high = _extremes(plane, at, stride - 1, stride + 1)
+        low, high = simd.minimum(low, corner_low), simd.maximum(high, corner_high)
+        lone += count((high - low < 64) & differs)
+        edges += count(high - low >= 32)
+        is_speck = (centre > high) | (centre < low)
+        shaded += count((centre - 1 < 207) & ((high - low < 32) | is_speck))
+    in_margins = (height - 2) * (MARGIN - 1)
+    noise = min(dissenting / max(agreed - in_margins, 1), 0.45) if lone >= FEWEST_SPECKS else 0.0
+    return shaded > 4 + edges // 16, noise
+
+
+@helper
+def _extremes(plane: Bytes, at: int, near: int, far: int) -> tuple[Any, Any]:
+    """Return the least and the greatest of the four pixels `near` and `far` bytes either side."""
+    a, b = simd.load(plane, at - near, BYTES), simd.load(plane, at + near, BYTES)
+    c, d = simd.load(plane, at - far, BYTES), simd.load(plane, at + far, BYTES)
+    return (
+        simd.minimum(simd.minimum(a, b), simd.minimum(c, d)),
+        simd.maximum(simd.maximum(a, b), simd.maximum(c, d)),
+    )
+
+
+@kernel
+def to_bytes(images: NDArray[Any], out: Bytes) -> int:
+    """Stretch each row of floats over 0..255; return the first with NaN or infinity, or -1."""
+    size = images.shape[1]
+    for i in range(len(images)):
+        first = simd.item(images, (i, 0))
+        low = high = simd.splat(first, FLOATS)
+        poison = low - low
+        for at in range(0, size, FLOATS):
+            inside = simd.iota(np.int32, FLOATS) < min(size - at, FLOATS)
+            values = simd.select(inside, simd.load_first(images, (i, at), FLOATS, size - at), first)
+            low, high = simd.minimum(low, values), simd.maximum(high, values)
+            poison += values - values
+        if simd.total(poison) != 0:
+            return i
+        # Halved, so that the range of huge values does not overflow.
+        floor = simd.smallest(low) / 2
+        span = simd.largest(high) / 2 - floor
+        for at in range(0, size, FLOATS):
+            share = (simd.load_first(images, (i, at), FLOATS, size - at) * 0.5 - floor) / (
+                span or 1
+            )
+            levels = simd.convert(simd.convert(share * 255 + 0.5, np.int32), np.uint8)
+            simd.store_first(out, (i, at), levels, size - at)
+    return -1

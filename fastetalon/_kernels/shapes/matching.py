@@ -1,0 +1,256 @@
+"""Match descriptors at their best angle.
+
+The similarity of two descriptors at a turn t is Re sum C_m exp(i m t), where C_m sums query times
+conjugate example over the rows. Two exact bounds spare most of the work: the product of the rings'
+norms needs no C_m, and the sum of |C_m| needs no search over t.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.shapes.edges import HARMONICS, RINGS, ROWS, WIDTH
+from fastetalon._kernels.shapes.resample import Floats
+from fastetalon._runtime import simd
+from fastetalon._runtime.jit import helper, kernel
+from fastetalon._runtime.simd import Vector
+
+ANGLES = 64
+CHUNK = 64  # examples that stay in cache while every query visits them
+SIZE = ROWS * WIDTH
+NORMS = RINGS * HARMONICS
+NOTHING = -1e30
+# Examples outside the scale limits compete only among themselves, the closest in size first.
+OUT_OF_SCALE = 4.0
+
+RESULT = np.dtype(
+    [
+        ("example", np.int64),
+        ("similarity", np.float64),
+        ("angle", np.float64),
+        ("mirrored", np.int64),
+        ("rival", np.int64),  # the best example of another class, or -1
+        ("rival_similarity", np.float64),
+    ],
+    align=True,
+)
+# The rows of the `limits` array.
+FIRST_ANGLE, ANGLE_STEP, LOW_SCALE, HIGH_SCALE, MIRROR = range(5)
+
+
+@kernel
+def match(
+    queries: Floats,
+    query_norms: Floats,
+    shapes: NDArray[Any],
+    examples: Floats,
+    example_norms: Floats,
+    radii: NDArray[np.float64],
+    codes: NDArray[np.int64],
+    turns: Floats,
+    limits: NDArray[np.float64],
+    with_rival: bool,
+    out: NDArray[Any],
+) -> None:
+    """Find each query's most similar example and, if asked, the best one of another class."""
+    bounds = simd.scratch(np.float32, CHUNK)
+    for q in range(len(queries)):
+        out[q]["example"] = out[q]["rival"] = -1
+        out[q]["similarity"] = out[q]["rival_similarity"] = NOTHING
+    for start in range(0, len(examples), CHUNK):
+        for q in range(len(queries)):
+            best, radius = out[q], shapes[q]["radius"]
+            simd.store(bounds, 0, simd.splat(np.float32(NOTHING), CHUNK))
+            for e in range(start, min(start + CHUNK, len(examples))):
+                penalty = _scale_penalty(radius, simd.item(radii, e), limits)
+                bounds[e - start] = _bound(query_norms, q, example_norms, e) - penalty
+            remaining = simd.load(bounds, 0, CHUNK)
+            while True:
+                bound, lane, remaining = _take_largest(remaining)
+                floor = best["rival_similarity"] if with_rival else best["similarity"]
+                if not bound > max(floor, NOTHING / 2):
+                    break
+                e = start + lane
+                is_rival = best["example"] >= 0 and codes[e] != codes[best["example"]]
+                if not is_rival:
+                    floor = best["similarity"]
+                    if bound <= floor:
+                        continue
+                penalty = _scale_penalty(radius, radii[e], limits)
+                found, angle, mirrored = _align(
+                    queries, q, examples, e, turns, limits, floor + penalty
+                )
+                found -= penalty
+                if found > best["similarity"]:
+                    if is_rival:
+                        best["rival"], best["rival_similarity"] = (
+                            best["example"],
+                            best["similarity"],
+                        )
+                    best["example"], best["similarity"] = e, found
+                    best["angle"], best["mirrored"] = angle, mirrored
+                elif is_rival and found > best["rival_similarity"]:
+                    best["rival"], best["rival_similarity"] = e, found
+
+
+@kernel
+def match_all(
+    queries: Floats,
+    shapes: NDArray[Any],
+    examples: Floats,
+    radii: NDArray[np.float64],
+    turns: Floats,
+    limits: NDArray[np.float64],
+    out: Floats,
+) -> None:
+    """Fill the distance from every query to every example."""
+    for start in range(0, len(examples), CHUNK):
+        for q in range(len(queries)):
+            for e in range(start, min(start + CHUNK, len(examples))):
+                if _scale_penalty(shapes[q]["radius"], radii[e], limits):
+                    out[q, e] = np.inf
+                else:
+                    out[q, e] = _distance(
+                        _align(queries, q, examples, e, turns, limits, NOTHING)[0]
+                    )
+
+
+def distance(similarity: float) -> float:
+    """Return the distance between two unit vectors; what is within rounding of zero is zero."""
+    square = 2 - 2 * similarity
+    return math.inf if similarity < -2 else math.sqrt(square) if square > 2e-6 else 0.0
+
+
+_distance = helper(distance)
+
+
+@helper
+def _scale_penalty(radius: float, example_radius: float, limits: NDArray[np.float64]) -> float:
+    smallest = example_radius * simd.item(limits, LOW_SCALE)
+    largest = example_radius * simd.item(limits, HIGH_SCALE)
+    if smallest <= radius <= largest:
+        return 0.0
+    return OUT_OF_SCALE - min(radius / smallest, largest / radius) / 4
+
+
+@helper
+def _bound(query_norms: Floats, q: int, example_norms: Floats, e: int) -> Any:
+    products = simd.zeros(np.float32, HARMONICS)
+    for at in range(0, NORMS, HARMONICS):
+        query = simd.load(query_norms, q * NORMS + at, HARMONICS)
+        products += query * simd.load(example_norms, e * NORMS + at, HARMONICS)
+    return simd.total(products)
+
+
+@helper
+def _take_largest(values: Vector) -> tuple[float, int, Vector]:
+    """Return the largest of 64 values, its first lane, and the values without it."""
+    largest = simd.largest(values)
+    lane = simd.lowest_bit(simd.bits(values == largest))
+    return largest, lane, simd.select(simd.iota(np.int32, ANGLES) == lane, NOTHING, values)
+
+
+@helper
+def _align(
+    queries: Floats,
+    q: int,
+    examples: Floats,
+    e: int,
+    turns: Floats,
+    limits: NDArray[np.float64],
+    floor: float,
+) -> tuple[float, float, bool]:
+    """Return the best similarity, its angle and whether it is mirrored; NOTHING if under `floor`."""
+    # Sine rows are summed apart from cosine rows, as a reflection changes their sign.
+    rr = ii = ri = ir = odd_rr = odd_ii = odd_ri = odd_ir = simd.zeros(np.float32, HARMONICS)
+    for at in range(0, SIZE, 2 * WIDTH):
+        here, there = q * SIZE + at, e * SIZE + at
+        rr, ii, ri, ir = _add_products(queries, here, examples, there, rr, ii, ri, ir)
+        odd_rr, odd_ii, odd_ri, odd_ir = _add_products(
+            queries, here + WIDTH, examples, there + WIDTH, odd_rr, odd_ii, odd_ri, odd_ir
+        )
+    real, imaginary = (rr + odd_rr) + (ii + odd_ii), (ir + odd_ir) - (ri + odd_ri)
+    best, angle, mirrored = NOTHING, 0.0, False
+    for side in range(2 if limits[MIRROR] else 1):
+        if side:
+            sign = simd.convert(1 - (simd.iota(np.int32, HARMONICS) & 1) * 2, np.float32)
+            real = ((rr - odd_rr) - (ii - odd_ii)) * sign
+            imaginary = ((ir - odd_ir) + (ri - odd_ri)) * sign
+        found, turn = _best_turn(real, imaginary, turns, limits, max(floor, best))
+        # A symmetric shape fits both ways; call it mirrored only if that is clearly better.
+        if side == 0 or 1 - found < 0.8 * (1 - best) - 1e-4:
+            angle, mirrored = turn, side == 1
+        best = max(best, found)
+    return best, angle, mirrored
+
+
+@helper
+def _add_products(
+    a: Floats, here: int, b: Floats, there: int, rr: Vector, ii: Vector, ri: Vector, ir: Vector
+) -> tuple[Vector, Vector, Vector, Vector]:
+    a_real, a_imaginary = simd.load(a, here, HARMONICS), simd.load(a, here + HARMONICS, HARMONICS)
+    b_real, b_imaginary = simd.load(b, there, HARMONICS), simd.load(b, there + HARMONICS, HARMONICS)
+    return (
+        rr + a_real * b_real,
+        ii + a_imaginary * b_imaginary,
+        ri + a_real * b_imaginary,
+        ir + a_imaginary * b_real,
+    )
+
+
+@helper
+def _best_turn(
+    real: Vector, imaginary: Vector, turns: Floats, limits: NDArray[np.float64], floor: float
+) -> tuple[float, float]:
+    """Maximise Re sum C_m exp(i m t) over the allowed t; NOTHING if it stays under `floor`.
+
+    `turns` holds cos m t and sin m t on a grid of t twice: as (WIDTH, ANGLES), then transposed.
+    """
+    magnitude = simd.sqrt(real * real + imaginary * imaginary)
+    if simd.total(magnitude) <= floor:
+        return NOTHING, 0.0
+    coefficients = simd.scratch(np.float32, WIDTH)
+    simd.store(coefficients, 0, simd.concat(real, 0 - imaginary))
+    cosines = sines = simd.zeros(np.float32, ANGLES)
+    for m in range(HARMONICS):
+        cosines += simd.load(turns, m * ANGLES, ANGLES) * simd.item(coefficients, m)
+        at = m + HARMONICS
+        sines += simd.load(turns, at * ANGLES, ANGLES) * simd.item(coefficients, at)
+    values = cosines + sines
+
+    # The most that a peak can rise above its nearest grid point, from the curvature.
+    reach, orders = limits[ANGLE_STEP] / 2, simd.iota(np.float32, HARMONICS)
+    slack = simd.total(magnitude * orders * orders) * reach * reach / 2
+    best, angle = NOTHING, 0.0
+    for _ in range(ANGLES):
+        value, point, values = _take_largest(values)
+        if value + slack <= max(floor, best + 1e-7):
+            break
+        at = WIDTH * (ANGLES + point)
+        cos, sin = simd.load(turns, at, HARMONICS), simd.load(turns, at + HARMONICS, HARMONICS)
+        peak, shift = _climb(real * cos - imaginary * sin, real * sin + imaginary * cos, reach)
+        if peak > best:
+            best, angle = peak, limits[FIRST_ANGLE] + point * limits[ANGLE_STEP] + shift
+    return best, angle
+
+
+@helper
+def _climb(real: Vector, imaginary: Vector, reach: float) -> tuple[float, float]:
+    """Maximise Re sum C_m exp(i m t) for |t| <= reach, by Newton's method on its Taylor series."""
+    m = simd.iota(np.float32, HARMONICS)
+    m2 = m * m
+    a0, a1 = float(simd.total(real)), -float(simd.total(imaginary * m))
+    a2, a3 = simd.total(real * m2) * (-1 / 2), simd.total(imaginary * (m2 * m)) * (1 / 6)
+    a4, a5 = (
+        simd.total(real * (m2 * m2)) * (1 / 24),
+        simd.total(imaginary * (m2 * m2 * m)) * (-1 / 120),
+    )
+    a6 = simd.total(real * (m2 * m2 * m2)) * (-1 / 720)
+    t = 0.0
+    for _ in range(3):
+        slope = a1 + t * (2 * a2 + t * (3 * a3 + t * (4 * a4 + t * (5 * a5 + t * (6 * a6)))))
+        bend = 2 * a2 + t * (6 * a3 + t * (12 * a4 + t * (20 * a5)))
+        t = min(max(t + slope / max(-bend, 1e-9), -reach), reach)
+    return a0 + t * (a1 + t * (a2 + t * (a3 + t * (a4 + t * (a5 + t * a6))))), t

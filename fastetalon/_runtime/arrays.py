@@ -1,0 +1,17 @@
+"""Arrays laid out for vectors."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+_LINE = 64
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """Return zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    space = np.zeros(size + _LINE, np.uint8)
+    start = -space.__array_interface__["data"][0] % _LINE
+    return space[start : start + size].view(dtype).reshape(shape)

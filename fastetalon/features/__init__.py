@@ -1,0 +1,1 @@
+"""Feature stages: images in, one vector an image out."""

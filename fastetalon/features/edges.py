@@ -1,0 +1,79 @@
+"""The default features: edge directions on a circular grid, as angular harmonics."""
+
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._kernels.shapes import edges
+from fastetalon._runtime.arrays import aligned
+from fastetalon._runtime.threads import run_blocks
+from fastetalon._silhouettes import Silhouettes
+from fastetalon._state import State
+from fastetalon.features._base import Features, Vectors
+
+DESCRIBE_NS = 4000
+_DESCRIPTOR = (edges.ROWS, 2, edges.HARMONICS)
+_NORMS = (edges.RINGS, edges.HARMONICS)
+
+
+class Descriptors(NamedTuple):
+    """Harmonics (n, rows, 2, orders) with their phase, and their norms by ring and order."""
+
+    harmonics: NDArray[np.float32]
+    norms: NDArray[np.float32]
+
+
+def describe(silhouettes: Silhouettes) -> Descriptors:
+    """Return the descriptors of a few silhouettes."""
+    count = len(silhouettes.shapes)
+    out = Descriptors(
+        np.empty((count, *_DESCRIPTOR), np.float32), np.empty((count, *_NORMS), np.float32)
+    )
+    edges.describe(*silhouettes, *out)
+    return out
+
+
+def describe_examples(silhouettes: Silhouettes) -> Descriptors:
+    """Return the descriptors of many silhouettes, on cache lines, as they will be read often."""
+    pixels, shapes = silhouettes
+    harmonics, norms = aligned((len(shapes), *_DESCRIPTOR)), aligned((len(shapes), *_NORMS))
+
+    def work(start: int, stop: int) -> None:
+        edges.describe(pixels, shapes[start:stop], harmonics[start:stop], norms[start:stop])
+
+    run_blocks(work, len(shapes), DESCRIBE_NS)
+    return Descriptors(harmonics, norms)
+
+
+class EdgeFeatures(Features):
+    """Edge directions on a circular grid: the default recogniser's features.
+
+    `transform` gives the magnitudes of the 768 harmonics, which do not change when a shape is
+    turned or reflected. The default recogniser keeps their phases too.
+
+    Parameters
+    ----------
+    foreground : {"auto", "bright", "dark"}
+        Which level is the shape.
+    """
+
+    _sees_mirror: ClassVar[bool] = False
+
+    def __init__(self, *, foreground: str = "auto") -> None:
+        self.foreground = foreground
+
+    def _learn(self, examples: Silhouettes | None = None) -> None:
+        self.n_features_out_ = edges.ROWS * edges.HARMONICS
+
+    def _vectors(self, silhouettes: Silhouettes) -> Vectors:
+        harmonics = describe(silhouettes).harmonics
+        out = np.empty((len(harmonics), self.n_features_out_), np.float32)
+        edges.magnitudes(harmonics, out)
+        return out
+
+    def _state(self) -> dict[str, Any]:
+        return {}
+
+    def _restore(self, state: State) -> None:
+        self._learn()
