@@ -9,13 +9,16 @@ from numpy.typing import ArrayLike, NDArray
 from fastetalon._kernels.distances import reductions
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._screening import Screen, screened_slab_rows
-from fastetalon._slabs import Reduce, Slab
+from fastetalon._selection import select_smallest
+from fastetalon._slabs import Reduce, Slab, over_blocks
 from fastetalon._spaces import BadValuesError, Space, Table, check_metric, common_dtype, find_space
 from fastetalon._tables import as_real_array, as_table, check_finite
 
 _SLAB_BYTES = 1 << 22
 # With fewer queries and results than this, threads share out the slabs instead of the queries.
 _FEW_QUERIES, _FEW_RESULTS = 256, 4096
+# Past this k, and this share of Y, a heap is slower than selecting from whole rows of distances.
+_LARGE_K, _LARGE_SHARE, _SELECTED_PAIRS, _SELECTION_NS = 32, 1 / 400, 1 << 20, 2.0
 _SLAB_NS, _SLAB_QUERY_NS = 100_000, 10_000
 
 
@@ -51,7 +54,7 @@ class Index:
     def distances(self, X: ArrayLike) -> NDArray[Any]:
         """Return the (n, m) distances from the rows of X to those of Y."""
         X, space = self._query(X)
-        out = np.empty((len(X), len(self.Y)), space.metric.score)
+        out = np.empty((len(X), len(self.Y)), space.score)
         self._run(reductions.store, space, X, out, reductions.NO_EXTRA)
         return out
 
@@ -59,7 +62,7 @@ class Index:
         """Return the (n, m) truth of distance <= radius, for one radius or one a row of Y."""
         X, space = self._query(X)
         radii = self._radii(radii)
-        limits = np.empty(len(radii), space.metric.score)
+        limits = np.empty(len(radii), space.score)
         if not reductions.limits_kernel(space.metric.score)(radii, space.divisor, limits):
             at = np.argmin(radii >= 0)
             raise ValueError(f"radii[{at}] is {radii[at]}, but a radius must be 0 or more")
@@ -75,7 +78,7 @@ class Index:
         if not 1 <= k <= len(self.Y):
             raise ValueError(f"k must be from 1 to the {len(self.Y)} rows of {self.name}, not {k}")
         shape = len(X), k
-        out, indices = np.empty(shape, space.metric.score), np.empty(shape, np.int64)
+        out, indices = np.empty(shape, space.score), np.empty(shape, np.int64)
         self._run(reductions.smallest, space, X, out, indices)
         return out, indices
 
@@ -101,7 +104,7 @@ class Index:
         """Fill the outputs. Kernels only report the tables' peak; the cause is looked for here."""
         kept = self._kept.get(space)
         try:
-            if kept and len(kept) == 1 and len(X) == 1:
+            if kept and len(kept) == 1 and len(X) == 1 and extra.shape[-1] <= _LARGE_K:
                 peak = kept[0].sweep(reduce, space.encode(X), out, extra)
             else:
                 peak = self._walk(reduce, space, X, out, extra)
@@ -118,6 +121,8 @@ class Index:
             return 0.0
         n, m = len(X), len(self.Y)
         k = out.shape[1] if reduce is reductions.smallest else 0
+        if k > _LARGE_K and k > _LARGE_SHARE * m:
+            return self._select(space, X, out, extra)
         if k and n > 1 and (rows := screened_slab_rows(space, n, m, k)):
             slabs = self._cut(space, range(0, m, rows))
             return max(Screen(slab).run(X, out, extra) for slab in slabs)
@@ -147,6 +152,17 @@ class Index:
             out[:], extra[:] = distances[best], np.concatenate(extras, axis=1)[best]
         return max(peaks)
 
+    def _select(self, space: Space, X: Table, out: Table, indices: Table) -> float:
+        m = len(self.Y)
+
+        def select_block(start: int, stop: int) -> float:
+            matrix = np.empty((stop - start, m), space.score)
+            peak = self._walk(reductions.store, space, X[start:stop], matrix, reductions.NO_EXTRA)
+            select_smallest(matrix, out[start:stop], indices[start:stop])
+            return peak
+
+        return over_blocks(select_block, len(X), _SELECTED_PAIRS // m or 1, _SELECTION_NS * m)
+
     def _cut(self, space: Space, starts: range) -> Iterator[Slab]:
         for start in starts:
             yield Slab(space, space.encode(self.Y[start : start + starts.step]), start)
@@ -160,7 +176,7 @@ class Index:
             )
 
     def _refuse_scale(self, X: Table, space: Space, peak: float) -> None:
-        dtype = np.dtype(space.metric.word)
+        dtype = space.score
         cure = "rescale the tables" + (" or convert them to float64" if dtype == np.float32 else "")
         if peak < space.floor:
             raise ValueError(

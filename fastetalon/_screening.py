@@ -3,82 +3,114 @@
 import numpy as np
 
 from fastetalon._kernels.distances import metrics, reductions
-from fastetalon._kernels.distances.screening import TOP_LEVEL, refining_kernel, rounding_kernel
-from fastetalon._slabs import BLOCK_BYTES, BLOCK_ROWS, Slab, over_blocks
-from fastetalon._spaces import LONGEST_BYTE_ROW, Space, Table, find_space
+from fastetalon._kernels.distances.screening import (
+    SCAN,
+    TOP_LEVEL,
+    Rounded,
+    Scratch,
+    rounding_kernel,
+    screening_kernel,
+)
+from fastetalon._kernels.distances.sweep import new_panels, pack_kernel
+from fastetalon._kernels.distances.tiles import packed_layout
+from fastetalon._runtime.simd.bytes import HAS_VNNI
+from fastetalon._slabs import CHUNK_BYTES, Slab, over_blocks
+from fastetalon._spaces import LONGEST_BYTE_ROW, Space, Table
 
-_SAMPLED_ROWS = 64
+_GRID_LAYOUT = packed_layout(metrics.ON_GRID)
+_SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS = 1 << 14, 32
 _LONGEST_SLAB, _SLAB_BYTES = 4096, 1 << 24
-# Rounding a row costs about as much as this many pairs of floats, and a close call as this many.
-_ROUNDING_PAIRS, _CLOSE_CALL_PAIRS = 24, 6
-_VALUE_NS = 0.003
+_SHORTEST_BATCH, _LONGEST_BATCH = 32, 64
+
+# Rough costs in nanoseconds, each as (fixed, for each byte of a row of floats).
+_SETUP_NS = 60_000
+_ROUNDING_NS, _CLOSE_CALL_NS = (15, 0.04), (20, 0.04)
+_DIRECT_NS, _GRID_NS = 0.0021, 0.0021 if HAS_VNNI else 0.006  # a byte of a pair, of each kind
+_SCAN_NS, _QUERY_NS, _CLOSE_CALLS = 0.06, 30, 2.5
+
+
+def _query_ns(space: Space, m: int, k: int) -> float:
+    rounding, close_call = (a + b * space.row_bytes for a, b in (_ROUNDING_NS, _CLOSE_CALL_NS))
+    pairs = m * (_SCAN_NS + _GRID_NS * space.depth)
+    return _QUERY_NS + rounding + _CLOSE_CALLS * k * close_call + pairs
 
 
 def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
     """Return the rows in a screened slab for n queries of m rows, or 0 if screening cannot pay."""
-    is_squares = space.metric is metrics.ON_FLOATS.get(space.metric.word, {}).get("squares")
-    if not (space.is_deep and is_squares and space.depth <= LONGEST_BYTE_ROW):
+    if m < SCAN or k > SCAN // 2 or not space.is_squares or space.depth > LONGEST_BYTE_ROW:
         return 0
-    rows = min(m, _LONGEST_SLAB, _SLAB_BYTES // space.row_bytes)
-    pays = _ROUNDING_PAIRS * (n + rows) + 3 * _CLOSE_CALL_PAIRS * n * k < 0.75 * n * rows
-    return -(-m // -(-m // rows)) if pays else 0
+    slabs = -(-m // min(_LONGEST_SLAB, _SLAB_BYTES // space.row_bytes))
+    rows = -(-m // slabs)
+    setup_ns = _SETUP_NS + 2 * rows * (_ROUNDING_NS[0] + _ROUNDING_NS[1] * space.row_bytes)
+    direct_ns = rows * _DIRECT_NS * space.row_bytes * (1.5 if space.is_deep else 1) + 30 * k
+    return rows if setup_ns + n * _query_ns(space, rows, k) < n * direct_ns else 0
 
 
 class Screen:
     """A slab of floats and its copy on a grid of bytes."""
 
     def __init__(self, slab: Slab) -> None:
-        self._slab, words = slab, slab.words
-        self._bytes = find_space("sqeuclidean", np.dtype(np.uint8), words.shape[1])
-        self._origin, self._scale = _grid_for(words[:: len(words) // _SAMPLED_ROWS or 1])
-        self._errors = np.empty(len(words))
-        rounded = np.empty((len(words), self._bytes.depth), np.int32)
+        self._slab, space, rows = slab, slab.space, slab.words
+        m, depth = len(rows), -(-space.depth // 4) + metrics.BYTE_TAGS
+        self._origin, self._scale = _grid_for(rows)
+        errors = np.zeros(m + -m % SCAN, np.float32)
+        self._rounded = rounded = Rounded(rows, np.empty((m, depth), np.int32), errors)
 
         def round_block(start: int, stop: int) -> float:
-            return self._round(words[start:stop], rounded[start:stop], self._errors[start:stop])
+            block = Rounded(*(part[start:stop] for part in rounded))
+            return space.checked(rounding_kernel(space.word)(block, self._origin, self._scale))
 
-        row_ns = _VALUE_NS * _ROUNDING_PAIRS * slab.space.row_bytes
-        self._peak = over_blocks(round_block, len(words), len(words), row_ns)
-        self._rounded = Slab(self._bytes, rounded, 0).pack()
+        self._peak = over_blocks(round_block, m, m, _ROUNDING_NS[1] * space.row_bytes)
+        self._panels = new_panels(metrics.ON_GRID, _GRID_LAYOUT, m, depth)
+        pack_kernel(metrics.ON_GRID, _GRID_LAYOUT)(rounded.words, self._panels)
+        self._chunk = _GRID_LAYOUT.width * (CHUNK_BYTES // (_GRID_LAYOUT.width * 4 * depth) or 1)
         self._pays = True
 
     def run(self, X: Table, out: Table, indices: Table) -> float:
         """Do what `Slab.run` does for `reductions.smallest`."""
-        slab, space, m = self._slab, self._slab.space, len(self._errors)
+        slab, space = self._slab, self._slab.space
+        close_call_ns = _CLOSE_CALL_NS[0] + _CLOSE_CALL_NS[1] * space.row_bytes
+        patience = _DIRECT_NS * space.row_bytes / close_call_ns
 
         def screen_block(start: int, stop: int) -> float:
-            rows, outputs = space.encode(X[start:stop]), (out[start:stop], indices[start:stop])
-            if not self._pays:
-                return slab.sweep(reductions.smallest, rows, *outputs)
-            rounded, errors = (
-                np.empty((len(rows), self._bytes.depth), np.int32),
-                np.empty(len(rows)),
-            )
-            peak = self._round(rows, rounded, errors)
-            grid = np.empty((len(rows), m))
-            self._rounded.sweep(reductions.store, rounded, grid, reductions.NO_EXTRA)
-            seeds = np.empty((1, out.shape[1])), np.empty((1, out.shape[1]), np.int64)
-            close_calls = refining_kernel(space.metric)(
-                *(slab.words, self._errors, rows, errors, grid, self._scale, *seeds),
-                *(*outputs, slab.offset, space.divisor),
-            )
-            # Where rows differ by less than the grid can see, the plain sweep is faster.
-            self._pays = _CLOSE_CALL_PAIRS * close_calls < grid.size
-            return peak
+            rows, done, peak = space.encode(X[start:stop]), 0, 0.0
+            if self._pays:
+                done, peak = screening_kernel(space.metric, space.layout)(
+                    *(rows, self._rounded, self._panels, self._chunk, self._origin, self._scale),
+                    *(patience, self._new_scratch(), out[start:stop], indices[start:stop]),
+                    *(slab.offset, space.divisor),
+                )
+            if done < len(rows):  # they differ by less than the grid can see
+                self._pays, rest = False, slice(start + done, stop)
+                peak = max(peak, slab.reduce(reductions.smallest, rows[done:], out[rest], indices[rest]))
+            return space.checked(peak)
 
-        piece = max(BLOCK_ROWS // 2, BLOCK_BYTES // (8 * m + space.row_bytes) // 8 * 8)
-        row_ns = _VALUE_NS * (m + 4 * _ROUNDING_PAIRS) * space.depth
-        return max(self._peak, over_blocks(screen_block, len(X), piece, row_ns))
+        row_ns = _query_ns(space, len(slab.words), out.shape[1])
+        return max(self._peak, over_blocks(screen_block, len(X), space.piece(X), row_ns))
 
-    def _round(self, rows: Table, rounded: Table, errors: Table) -> float:
-        space = self._slab.space
-        kernel = rounding_kernel(space.metric.word)
-        return space.checked(kernel(rows, self._origin, self._scale, rounded, errors))
+    def _new_scratch(self) -> Scratch:
+        space, (_, words, errors) = self._slab.space, self._rounded
+        batch = _LONGEST_BATCH if len(errors) <= _LONGEST_SLAB // 4 else _SHORTEST_BATCH
+        squares = np.empty((batch, len(errors)), np.float32)
+        squares[:, len(words) :] = np.nan
+        width = space.layout.width
+        return Scratch(
+            words=np.empty((batch, words.shape[1]), np.int32),
+            errors=np.empty(batch, np.float32),
+            squares=squares,
+            seeded=np.empty(batch, np.float32),
+            pairs=np.empty((width, 2), np.int64),
+            gaps=np.zeros((width, space.depth), space.word),
+            zero=np.zeros((1, space.depth), space.word),
+            panel=new_panels(space.metric, space.layout, width, space.depth),
+        )
 
 
-def _grid_for(sample: Table) -> tuple[Table, float]:
-    """Return the origin and scale of a grid that spans the sample. Any grid gives right answers."""
-    with np.errstate(all="ignore"):  # rounding is what finds and reports bad values
+def _grid_for(rows: Table) -> tuple[Table, float]:
+    """Return the origin and scale of a grid that spans most rows. Any grid gives right answers."""
+    count = max(_FEWEST_SAMPLED_ROWS, _SAMPLED_VALUES // rows.shape[1])
+    sample = rows[:: len(rows) // count or 1]
+    with np.errstate(all="ignore"):  # rounding is what finds bad values
         low = sample.min(axis=0)
         spans = sample.max(axis=0) - low
         scale = TOP_LEVEL / spans.max()

@@ -35,6 +35,8 @@ METRICS = {
 }
 
 LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
+BLOCK_ROWS = 64  # a whole number of tiles of any layout
+_PIECE_BYTES = 1 << 19
 _LONGEST_PACKED_ROW = 128
 _EXACT_IN_FLOAT64 = 2**53
 
@@ -58,8 +60,16 @@ class Space:
 
     def __post_init__(self) -> None:
         self.is_deep = self.layout.stride > 1
-        self.row_bytes = self.depth * np.dtype(self.metric.word).itemsize
+        self.word, self.score = self.metric.word, np.dtype(self.metric.score)
+        self.row_bytes = self.depth * np.dtype(self.word).itemsize
+        self.is_squares = any(self.metric is on["squares"] for on in metrics.ON_FLOATS.values())
         self.kernel = cache(partial(sweep_kernel, self.metric, self.layout))
+
+    def piece(self, X: Table) -> int:
+        """Return how many queries to encode at a time, so that the copy stays in the cache."""
+        if X.dtype == self.word and self.ceiling < np.inf:  # plain floats need no copy
+            return len(X)
+        return BLOCK_ROWS * (_PIECE_BYTES // (BLOCK_ROWS * self.row_bytes) or 1)
 
     def checked(self, peak: float) -> float:
         """Return a block's peak, or raise BadValuesError if it is too high."""

@@ -108,9 +108,12 @@ def _byte_mismatches(sums: Vector, a: Vector, b: Vector) -> Vector:
     return dot_bytes(sums, simd.reinterpret(differs, np.int32), EACH_BYTE)
 
 
-@helper
-def _close_squares(sums: Vector, squares_a: Vector, total_a: Vector, squares_b: Vector) -> Vector:
-    return simd.convert(squares_a - (total_a << 8) + squares_b - (sums << 1), np.float64)
+def _squares_closer(score: Any) -> Helper:
+    @helper
+    def close(sums: Vector, squares_a: Vector, total_a: Vector, squares_b: Vector) -> Vector:
+        return simd.convert(squares_a - (total_a << 8) + squares_b - (sums << 1), score)
+
+    return close
 
 
 @helper
@@ -133,7 +136,7 @@ def _close_plain(sums: Vector, squares_a: Vector, total_a: Vector, squares_b: Ve
 
 
 _BYTE_STEPS: dict[str, tuple[Helper, Helper]] = {
-    "squares": (_byte_products, _close_squares),
+    "squares": (_byte_products, _squares_closer(np.float64)),
     "angles": (_byte_products, _close_angles),
     "magnitudes": (_byte_magnitudes, _close_plain),
     "largest": (_byte_largest, _close_largest),
@@ -158,4 +161,5 @@ ON_BYTES = {
     name: Metric(np.int32, np.int32, np.float64, step, close=close)
     for name, (step, close) in _BYTE_STEPS.items()
 }
+ON_GRID = Metric(np.int32, np.int32, np.float32, _byte_products, close=_squares_closer(np.float32))
 ON_BITS = Metric(np.int32, np.int32, np.float64, _bit_mismatches)

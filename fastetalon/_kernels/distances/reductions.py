@@ -19,6 +19,7 @@ from fastetalon._runtime.simd import Vector
 NO_EXTRA = np.empty(0)
 LONGEST_RANKING = 64
 LAST_RANKED_ROW = 2**31 - 1
+_SETTLING_ROWS = 256  # after so many, a better row is rare enough to branch on
 
 
 class Job(NamedTuple):
@@ -239,5 +240,43 @@ def _ranking(score: Any, width: int) -> Reduction:
                 rows = simd.convert(simd.load(job.ranked_rows, at, 1), np.int64)
                 simd.store(job.out, to, simd.load(job.ranked, at, 1))
                 simd.store(job.extra, to, rows)
+
+    return Reduction(take, begin, end)
+
+
+@cache
+def closest(score: Any, width: int, across: bool) -> Reduction:
+    """Do as `smallest` across, for k = 1, with no root and no branch that is hard to predict."""
+    just_under, tiny = 1 - 8 * float(np.finfo(score).eps), float(np.finfo(score).tiny)
+
+    @helper
+    def begin(job: Job, start: int, stop: int, count: int) -> None:
+        simd.store(job.ranked, 0, simd.splat(score(np.inf), width))
+        simd.store(job.ranked_rows, 0, simd.zeros(np.int32, width))
+
+    @helper
+    def take(job: Job, at: int, row: int, first: int, count: int) -> None:
+        scores, best = simd.load(job.scores, at, width), simd.load(job.ranked, 0, width)
+        wins = scores < best
+        if row > _SETTLING_ROWS and not simd.bits(wins):
+            return
+        # A score just under the best may finish as the same distance, and then loses the tie.
+        if simd.bits(wins) != simd.bits(scores < simd.fma(best, just_under, -tiny)):
+            wins = distances_of(scores, job.divisor) < distances_of(best, job.divisor)
+        rows = simd.select(wins, row, simd.load(job.ranked_rows, 0, width))
+        simd.store(job.ranked_rows, 0, rows)
+        simd.store(job.ranked, 0, simd.minimum(scores, best))
+
+    @helper
+    def end(job: Job, start: int, stop: int, count: int) -> None:
+        distances = distances_of(simd.load(job.ranked, 0, width), job.divisor)
+        rows = simd.convert(simd.load(job.ranked_rows, 0, width), np.int64) + job.offset
+        if job.offset:
+            earlier = simd.load_first(job.out, start, width, stop - start)
+            earlier_rows = simd.load_first(job.extra, start, width, stop - start)
+            rows = simd.select(distances < earlier, rows, earlier_rows)
+            distances = simd.minimum(distances, earlier)
+        simd.store_first(job.out, start, distances, stop - start)
+        simd.store_first(job.extra, start, rows, stop - start)
 
     return Reduction(take, begin, end)

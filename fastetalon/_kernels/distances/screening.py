@@ -1,17 +1,18 @@
 """Exact nearest neighbours of floats, with most pairs ruled out in bytes.
 
 Both tables are rounded to one grid of 256 levels, which moves a row x by some length e(x). By the
-triangle inequality, |x - y| is at least the distance on the grid less e(x) and e(y). Only a pair
-for which that bound does not exceed the k-th distance so far is computed in floats.
+triangle inequality, |x - y| is at least the distance on the grid less e(x) and e(y). A query's
+nearest rows on the grid are computed in floats first. After them, only the *close calls* are: the
+rows whose bound does not exceed the k-th distance so far.
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.distances import heaps
+from fastetalon._kernels.distances import heaps, reductions
 from fastetalon._kernels.distances.encodings import (
     BYTES,
     WORDS,
@@ -19,123 +20,194 @@ from fastetalon._kernels.distances.encodings import (
     append_tags,
     peak_finder,
 )
-from fastetalon._kernels.distances.metrics import Helper, Metric
-from fastetalon._kernels.distances.reductions import distances_of, scores_of
-from fastetalon._kernels.distances.tiles import Place, deep_layout, tile
-from fastetalon._runtime import cpu, simd
+from fastetalon._kernels.distances.metrics import ON_GRID, Helper, Metric
+from fastetalon._kernels.distances.sweep import first_aligned, sweep_kernel
+from fastetalon._kernels.distances.tiles import Layout, Place, packed_layout, tile
+from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
 
 TOP_LEVEL = 255
+SCAN = 64  # squares on the grid are read this many at a time
+_MARGIN = 1 + 2**-20  # covers the rounding of those squares and of their bounds to float32
+
+
+class Rounded(NamedTuple):
+    """Rows of floats, their bytes on the grid, and how far that moved each, in grid steps."""
+
+    rows: NDArray[Any]
+    words: NDArray[np.int32]
+    errors: NDArray[np.float32]
+
+
+class Scratch(NamedTuple):
+    """One thread's room for a batch of queries, and for a queue of pairs to compute."""
+
+    words: NDArray[np.int32]
+    errors: NDArray[np.float32]
+    squares: NDArray[np.float32]  # (queries, rows of Y), padded with NaN to a multiple of SCAN
+    seeded: NDArray[np.float32]  # the square up to which each query's rows are computed already
+    pairs: NDArray[np.int64]
+    gaps: NDArray[Any]  # each pair's x - y, whose distance from `zero` is the pair's to the bit
+    zero: NDArray[Any]
+    panel: NDArray[Any]
 
 
 @cache
 def rounding_kernel(word: Any) -> Helper:
-    """Make the kernel that encodes (table - origin) * scale as bytes, and returns the table's peak.
-
-    `errors` receives, in grid steps, a bound on how far each row has moved.
-    """
+    """Make the kernel that rounds (rows - origin) * scale to bytes, and returns the rows' peak."""
     find_peak, epsilon = peak_finder(word), float(np.finfo(word).eps)
 
     @kernel
-    def round_to_grid(
-        table: NDArray[Any],
-        origin: NDArray[Any],
-        scale: float,
-        words: NDArray[np.int32],
-        errors: NDArray[np.float64],
-    ) -> float:
-        depth, peak = table.shape[1], 0.0
-        for row in range(len(table)):
+    def round_to_grid(table: Rounded, origin: NDArray[Any], scale: float) -> Any:
+        rows, words, errors = table
+        depth, peak = rows.shape[1], 0.0
+        for row in range(len(rows)):
             tags = simd.zeros(np.int32, WORDS), simd.zeros(np.int32, WORDS)
             squares = simd.zeros(word, BYTES)
             for at in range(0, depth, BYTES):
-                values = simd.load_first(table, (row, at), BYTES, depth - at)
+                values = simd.load_first(rows, (row, at), BYTES, depth - at)
                 exact = (values - simd.load_first(origin, at, BYTES, depth - at)) * scale
-                levels = simd.floor(simd.minimum(simd.maximum(exact + 0.5, 0), TOP_LEVEL))
-                squares = simd.fma(exact - levels, exact - levels, squares)
-                rounded = simd.convert(simd.convert(levels, np.int32), np.uint8)
-                tags = append_bytes(rounded, tags, words, row, at >> 2)
+                clipped = simd.minimum(simd.maximum(exact + 0.5, 0), TOP_LEVEL)
+                levels = simd.convert(clipped, np.int32)
+                moved = exact - simd.convert(levels, word)
+                squares = simd.fma(moved, moved, squares)
+                tags = append_bytes(simd.convert(levels, np.uint8), tags, words, row, at >> 2)
             append_tags(tags, words, row)
             # The second term covers the rounding of that sum, and the third that of `exact`.
             error = np.sqrt(np.float64(simd.total(squares)))
             errors[row] = error + epsilon * (error * depth + 2 * TOP_LEVEL * np.sqrt(depth))
-            peak = find_peak(table, row, row + 1, peak)
+            if row & 7 == 7 or row == len(rows) - 1:
+                peak = find_peak(rows, row & -8, row + 1, peak)
         return peak
 
     return round_to_grid
 
 
+@helper
+def _seed_limits(squares: NDArray[np.float32], row: int, k: int) -> tuple[float, float]:
+    """Return a row's smallest square, and a low one that at least k do not exceed."""
+    lowest = simd.splat(np.float32(np.inf), SCAN)
+    for first in range(0, squares.shape[1], SCAN):
+        lowest = simd.minimum(simd.load(squares, (row, first), SCAN), lowest)
+    smallest = limit = simd.smallest(lowest)
+    while simd.count_bits(simd.bits(lowest <= limit)) < k:
+        limit = simd.smallest(simd.select(lowest > limit, lowest, np.inf))
+    return smallest, limit
+
+
+def _queue(metric: Metric, layout: Layout) -> tuple[Helper, Helper]:
+    """Make the functions that collect pairs, and compute them a tile at a time."""
+    score, width, pack, fill = metric.score, layout.width, layout.pack, tile(metric, layout, 1)
+
+    @helper
+    def flush(scratch: Scratch, queued: int, results: Any) -> None:
+        out, indices, offset, divisor = results
+        place = Place(scratch.gaps, 0, scratch.panel, first_aligned(scratch.panel))
+        found = simd.scratch(score, width)
+        pack(place)
+        fill(place, scratch.zero, 0, found)
+        simd.store(found, 0, reductions.distances_of(simd.load(found, 0, width), divisor))
+        for at in range(queued):
+            query, item = scratch.pairs[at, 0], scratch.pairs[at, 1]
+            heaps.offer(out, indices, query, found[at], offset + item)
+
+    @helper
+    def push(scratch: Scratch, at: int, X: NDArray[Any], query: int, Y: Any, item: int) -> None:
+        scratch.pairs[at, 0], scratch.pairs[at, 1] = query, item
+        depth = X.shape[1]
+        for word in range(0, depth, WORDS):
+            x = simd.load_first(X, (query, word), WORDS, depth - word)
+            y = simd.load_first(Y, (item, word), WORDS, depth - word)
+            simd.store_first(scratch.gaps, (at, word), x - y, depth - word)
+
+    return push, flush
+
+
 @cache
-def refining_kernel(metric: Metric) -> Helper:
-    """Make the kernel that does the work of `reductions.smallest`, given squares on the grid.
+def screening_kernel(metric: Metric, layout: Layout) -> Helper:
+    """Make the kernel that does the work of `reductions.smallest` for squares of floats.
 
-    It returns the number of pairs that it had to compute. `seeds` and `seed_rows` are scratch.
+    It returns how many queries it answered, stopping early if more than `patience` of a batch's
+    pairs are close calls, and their peak.
     """
-    score, fill = metric.score, tile(metric, deep_layout(metric, 1), 1)
-    epsilon, tiny = float(np.finfo(score).eps), float(np.finfo(score).tiny)
-    lanes = cpu.lanes(np.float64) * 4
+    round_to_grid, width = rounding_kernel(metric.word), layout.width
+    sweep_grid = sweep_kernel(ON_GRID, packed_layout(ON_GRID), reductions.store, False)
+    push, flush = _queue(metric, layout)
+    epsilon, tiny = float(np.finfo(metric.score).eps), float(np.finfo(metric.score).tiny)
 
     @helper
-    def reach_of(distance: float, divisor: float, depth: int) -> float:
-        """Return the longest true length that can round to `distance` or less."""
-        square = simd.lane(scores_of(simd.splat(np.float64(distance), 1), divisor), 0)
-        return np.sqrt(square * (1 + depth * epsilon) + depth * tiny)  # type: ignore[no-any-return]
+    def reach_of(distance: float, divisor: float, depth: int) -> Any:
+        """Return the longest true length that can be computed as `distance` or less."""
+        square = reductions.scores_of(np.float64(distance), divisor)
+        return np.sqrt(square * (1 + (depth + 8) * epsilon) + depth * tiny)
 
     @helper
-    def find_seeds(grid: NDArray[Any], row: int, seeds: NDArray[Any], rows: NDArray[Any]) -> None:
-        """Find the k nearest on the grid, which make the bound tight from the start."""
-        count = grid.shape[1]
-        for first in range(0, count, lanes):
-            squares = simd.load_first(grid, (row, first), lanes, count - first)
-            hopeful = simd.bits(squares < simd.item(seeds, 0))
-            while simd.lowest_bit(hopeful) < min(lanes, count - first):
-                item = first + simd.lowest_bit(hopeful)
-                heaps.offer(seeds, rows, 0, simd.item(grid, (row, item)), item)
-                hopeful &= hopeful - 1
+    def refine(
+        X: NDArray[Any], Y: Rounded, scale: float, widest: float, scratch: Scratch, results: Any
+    ) -> int:
+        out, _, _, divisor = results
+        squares, seeded, queued, computed = scratch.squares, scratch.seeded, 0, 0
+        for is_seeding in (True, False):
+            for query in range(len(X)):
+                reach = reach_of(out[query, 0], divisor, X.shape[1]) * scale + scratch.errors[query]
+                if is_seeding:
+                    low, high = np.float32(-1), np.float32(np.inf)
+                    smallest, limit = _seed_limits(squares, query, out.shape[1])
+                    if smallest > ((reach + widest) * _MARGIN) ** 2:
+                        limit = high = low - 1  # nothing in this slab can count
+                    high = min(high, np.float32(limit))
+                    seeded[query] = high if high >= 0 else np.inf
+                else:
+                    low, high = seeded[query], np.float32(np.inf)
+                for first in range(0, squares.shape[1] if low < high else 0, SCAN):
+                    found = simd.load(squares, (query, first), SCAN)
+                    bounds = (simd.load(Y.errors, first, SCAN) + reach) * _MARGIN
+                    hopeful = simd.bits(found <= simd.minimum(bounds * bounds, high))
+                    if hopeful:
+                        hopeful &= simd.bits(found > low)
+                    while hopeful:
+                        push(scratch, queued, X, query, Y.rows, first + simd.lowest_bit(hopeful))
+                        hopeful &= hopeful - 1
+                        queued, computed = queued + 1, computed + 1
+                        if queued == width:
+                            flush(scratch, queued, results)
+                            queued = 0
+            if queued:
+                flush(scratch, queued, results)
+                queued = 0
+        return computed
 
     @kernel
-    def refine(
-        items: NDArray[Any],
-        item_errors: NDArray[np.float64],
-        rows: NDArray[Any],
-        row_errors: NDArray[np.float64],
-        grid: NDArray[np.float64],
+    def screen(
+        X: NDArray[Any],
+        Y: Rounded,
+        panels: NDArray[np.int32],
+        chunk: int,
+        origin: NDArray[Any],
         scale: float,
-        seeds: NDArray[np.float64],
-        seed_rows: NDArray[np.int64],
+        patience: float,
+        scratch: Scratch,
         out: NDArray[Any],
         indices: NDArray[np.int64],
         offset: int,
         divisor: float,
-    ) -> int:
-        (count, depth), computed = items.shape, 0
-        scores = simd.scratch(score, 1)
+    ) -> tuple[int, float]:
+        widest, peak, batch = 0.0, 0.0, len(scratch.words)
+        for error in Y.errors:
+            widest = max(widest, error)
+        for start in range(0, len(X), batch):
+            stop = min(start + batch, len(X))
+            queries = Rounded(X[start:stop], scratch.words[: stop - start], scratch.errors)
+            peak = max(peak, round_to_grid(queries, origin, scale))
+            sweep_grid(Y.words, queries.words, panels, chunk, True, scratch.squares, origin, 0, 1.0)
+            for query in range(start, stop):
+                heaps.begin(out, indices, query, offset > 0)
+            results = out[start:stop], indices[start:stop], offset, divisor
+            computed = refine(queries.rows, Y, scale, widest, scratch, results)
+            for query in range(start, stop):
+                heaps.sort(out, indices, query)
+            if computed > patience * batch * len(Y.rows):
+                return stop, peak
+        return len(X), peak
 
-        def compute(row: int, item: int) -> float:
-            fill(Place(items, item, items, 0), rows, row, scores)
-            distance = simd.lane(distances_of(simd.load(scores, 0, 1), divisor), 0)
-            heaps.offer(out, indices, row, distance, offset + item)
-            grid[row, item] = np.nan  # so that no bound lets it in again
-            return reach_of(out[row, 0], divisor, depth) * scale + row_errors[row]  # type: ignore[no-any-return]
-
-        for row in range(len(rows)):
-            heaps.begin(out, indices, row, offset > 0)
-            reach = reach_of(out[row, 0], divisor, depth) * scale + row_errors[row]
-            heaps.clear(seeds, seed_rows, 0, reach * reach)
-            find_seeds(grid, row, seeds, seed_rows)
-            for seed in range(seeds.shape[1]):
-                if seed_rows[0, seed] >= 0:
-                    reach = compute(row, seed_rows[0, seed])
-                    computed += 1
-            for first in range(0, count, lanes):
-                bounds = simd.load_first(item_errors, first, lanes, count - first) + reach
-                squares = simd.load_first(grid, (row, first), lanes, count - first)
-                hopeful = simd.bits(squares <= bounds * bounds)
-                while simd.lowest_bit(hopeful) < min(lanes, count - first):
-                    reach = compute(row, first + simd.lowest_bit(hopeful))
-                    computed += 1
-                    hopeful &= hopeful - 1
-            heaps.sort(out, indices, row)
-        return computed
-
-    return refine
+    return screen

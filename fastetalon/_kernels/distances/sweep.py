@@ -17,8 +17,9 @@ _CHECKED_ROWS = 8 * TILE_ROWS
 
 
 @helper
-def _first_aligned(panels: NDArray[Any]) -> int:
-    return (-np.int64(panels.ctypes.data) & (cpu.VECTOR_BYTES - 1)) // panels.itemsize  # type: ignore[return-value]
+def first_aligned(panels: NDArray[Any]) -> Any:
+    """Return the index at which the first panel starts."""
+    return (-np.int64(panels.ctypes.data) & (cpu.VECTOR_BYTES - 1)) // panels.itemsize
 
 
 def new_panels(metric: Metric, layout: Layout, items: int, depth: int) -> NDArray[Any]:
@@ -26,8 +27,7 @@ def new_panels(metric: Metric, layout: Layout, items: int, depth: int) -> NDArra
     if layout.stride > 1:
         return np.empty(0, metric.word)
     lanes, width = cpu.lanes(metric.word), layout.width
-    # Zeros, because spare lanes are computed too, and stray denormals would slow them all.
-    return np.zeros(-(-items // width) * width * depth + (width + 1) * lanes, metric.word)
+    return np.empty(-(-items // width) * width * depth + (width + 1) * lanes, metric.word)
 
 
 @cache
@@ -40,7 +40,7 @@ def pack_kernel(metric: Metric, layout: Layout) -> Helper:
         peak = 0.0
         for first in range(0, len(items), width):
             peak = find_peak(items, first, min(first + width, len(items)), peak)
-            pack(Place(items, first, panels, _first_aligned(panels) + first * items.shape[1]))
+            pack(Place(items, first, panels, first_aligned(panels) + first * items.shape[1]))
         return peak
 
     return pack_all
@@ -57,7 +57,7 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
     score, width, pack = metric.score, layout.width, layout.pack
     take, begin, end = reduction(score, width, across)
     fill_one, fill_many = tile(metric, layout, 1), tile(metric, layout, TILE_ROWS)
-    find_peak = peak_finder(metric.word)
+    fill_narrow, find_peak = tile(metric, layout.narrow, TILE_ROWS), peak_finder(metric.word)
     tile_size, ranking_size = TILE_ROWS * width, (LONGEST_RANKING + 1) * width
 
     @kernel
@@ -73,13 +73,14 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
         divisor: float,
     ) -> float:
         scores = simd.scratch(score, tile_size)
+        simd.store(scores, 0, simd.zeros(score, tile_size))
         ranking = simd.scratch(score, ranking_size), simd.scratch(np.int32, ranking_size)
         job = Job(out, extra, offset, divisor, scores, *ranking)
         count, depth = items.shape
         peak, start = 0.0, np.int64(0)
         while start < count:
             stop = min(start + chunk, count)
-            origin = _first_aligned(panels)
+            origin = first_aligned(panels)
             if not is_packed:
                 origin -= start * depth
                 peak = find_peak(items, start, stop, peak)
@@ -96,6 +97,8 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
                     place = Place(items, first, panels, origin + first * depth)
                     if height == 1:
                         fill_one(place, rows, row, scores)
+                    elif 2 * (stop - first) <= width:
+                        fill_narrow(place, rows, row, scores)
                     else:
                         fill_many(place, rows, row, scores)
                     for line in range(height):

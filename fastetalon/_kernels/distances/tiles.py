@@ -31,7 +31,10 @@ class Place(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """How a tile of `width` items reads `stride` words a step, and turns its sums into scores."""
+    """How a tile of `width` items reads `stride` words a step, and turns its sums into scores.
+
+    `narrow` reads only the first half of the items, for a last tile that has no more.
+    """
 
     width: int
     stride: int
@@ -39,17 +42,18 @@ class Layout(NamedTuple):
     read_row: Helper
     close: Helper
     pack: Helper
+    narrow: Any = None
 
 
 @cache
-def packed_layout(metric: Metric) -> Layout:
+def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
     """Return the layout with an item in each lane."""
     lanes, score, close_bytes = cpu.lanes(metric.word), metric.score, metric.close
-    width = TILE_REGISTERS * lanes
+    width, pitch = registers * lanes, TILE_REGISTERS * lanes
 
     @helper
     def read_items(place: Place, word: int, count: int) -> Vector:
-        return simd.load(place.panels, place.at + word * width, width)
+        return simd.load(place.panels, place.at + word * pitch, width)
 
     @helper
     def read_row(rows: NDArray[Any], row: int, word: int, count: int) -> Vector:
@@ -68,11 +72,12 @@ def packed_layout(metric: Metric) -> Layout:
     @helper
     def pack(place: Place) -> None:
         table, first, panels, at = place
-        for lane in range(0, min(width, len(table) - first), lanes):
+        for lane in range(0, width, lanes):  # spare lanes too: stray denormals would slow all
             for word in range(0, table.shape[1], lanes):
                 copy_transposed(table, first + lane, word, panels, at + word * width + lane, width)
 
-    return Layout(width, 1, read_items, read_row, close_tagged if close_bytes else close, pack)
+    narrow = packed_layout(metric, registers // 2) if width == pitch else None
+    return Layout(width, 1, read_items, read_row, close_tagged if close_bytes else close, pack, narrow)
 
 
 def _side_by_side(read: Helper, count: int) -> Helper:
@@ -137,13 +142,18 @@ def deep_layout(metric: Metric, width: int = TILE_REGISTERS) -> Layout:
     def close(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
         return merge(sums)
 
-    return Layout(width, lanes, read_items, read_row, close, _pack_nothing)
+    narrow = deep_layout(metric, width // 2) if width == TILE_REGISTERS else None
+    return Layout(width, lanes, read_items, read_row, close, _pack_nothing, narrow)
 
 
 @cache
 def tile(metric: Metric, layout: Layout, height: int) -> Helper:
-    """Make `fill(place, rows, row, scores)`, for a `height` of one row or of TILE_ROWS."""
-    width, stride, read_items, read_row, close, _ = layout
+    """Make `fill(place, rows, row, scores)`, for a `height` of one row or of TILE_ROWS.
+
+    Each row's scores start a full tile's width after the last's.
+    """
+    width, stride, read_items, read_row, close, _, narrow = layout
+    pitch = width if narrow else 2 * width
     step, accumulator, lanes = metric.step, metric.accumulator, width * stride
     tags = BYTE_TAGS if metric.close else 0
 
@@ -172,8 +182,8 @@ def tile(metric: Metric, layout: Layout, height: int) -> Helper:
             sums = advance(sums, place, rows, row, at, depth - at)
         simd.store(scores, 0, close(sums[0], place, rows, row))
         if height > 1:
-            simd.store(scores, width, close(sums[1], place, rows, row + 1))
-            simd.store(scores, 2 * width, close(sums[2], place, rows, row + 2))
-            simd.store(scores, 3 * width, close(sums[3], place, rows, row + 3))
+            simd.store(scores, pitch, close(sums[1], place, rows, row + 1))
+            simd.store(scores, 2 * pitch, close(sums[2], place, rows, row + 2))
+            simd.store(scores, 3 * pitch, close(sums[3], place, rows, row + 3))
 
     return fill

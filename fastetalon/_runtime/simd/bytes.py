@@ -9,7 +9,7 @@ from fastetalon._runtime.simd.vector import INT32, Emitter, Value, constant, pri
 
 _BITS = 8 * cpu.VECTOR_BYTES
 _WORDS = cpu.VECTOR_BYTES // 4
-_HAS_VNNI = ("avx512vnni" if _BITS == 512 else "avxvnni") in cpu.FEATURES
+HAS_VNNI = ("avx512vnni" if _BITS == 512 else "avxvnni") in cpu.FEATURES
 _PMADDWD = {512: "llvm.x86.avx512.pmaddw.d.512", 256: "llvm.x86.avx2.pmadd.wd"}.get(_BITS)
 
 
@@ -27,7 +27,7 @@ def _dot_pairs(code: Emitter, a: Any, b: Any) -> Any:
 
 def _dot_register(code: Emitter, sums: Any, unsigned: Any, signed: Any) -> Any:
     builder = code.builder
-    if _HAS_VNNI:
+    if HAS_VNNI:
         return code.call(f"llvm.x86.avx512.vpdpbusd.{_BITS}", sums.type, sums, unsigned, signed)
     eight = constant(ir.IntType(16), [8] * 2 * _WORDS)
     a, b = builder.bitcast(unsigned, eight.type), builder.bitcast(signed, eight.type)
