@@ -82,7 +82,9 @@ class Screen:
                 )
             if done < len(rows):  # they differ by less than the grid can see
                 self._pays, rest = False, slice(start + done, stop)
-                peak = max(peak, slab.reduce(reductions.smallest, rows[done:], out[rest], indices[rest]))
+                peak = max(
+                    peak, slab.reduce(reductions.smallest, rows[done:], out[rest], indices[rest])
+                )
             return space.checked(peak)
 
         row_ns = _query_ns(space, len(slab.words), out.shape[1])

@@ -67,7 +67,9 @@ class Slab:
         room = _BRIEF_CHUNK_BYTES if len(rows) < _FEW_ROWS else CHUNK_BYTES
         chunk, is_packed = width * (room // (width * space.row_bytes) or 1), panels is not None
         if panels is None:
-            panels = new_panels(space.metric, space.layout, min(chunk, len(self.words)), space.depth)
+            panels = new_panels(
+                space.metric, space.layout, min(chunk, len(self.words)), space.depth
+            )
         peak = space.kernel(reduce, False)(
             self.words, rows, panels, chunk, is_packed, out, extra, self.offset, space.divisor
         )
@@ -89,7 +91,7 @@ class Slab:
         pair_ns, grain = _PAIR_NS + _PAIR_BYTE_NS * space.row_bytes, space.layout.width // 2
         packing_ns = _PACKED_BYTE_NS * space.row_bytes
         along_ns = (m + -m % grain) * pair_ns + packing_ns * (0.5 + m / n)
-        across_ns = m * pair_ns * (1 + -n % grain / n) + 1.5 * packing_ns
+        across_ns = m * pair_ns * (1 + -n % grain / n) + packing_ns
         if reduce is reductions.smallest:
             k = out.shape[1]
             heap_ns = _HEAP_NS * k * math.log2(2 * m)

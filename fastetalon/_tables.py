@@ -42,7 +42,9 @@ def as_real_array(values: ArrayLike, name: str) -> NDArray[Any]:
     """Return `values` as an array of any shape, in a dtype that kernels take."""
     if hasattr(values, "toarray"):
         raise TypeError(f"{name} is sparse, which is not supported: pass {name}.toarray()")
-    if hasattr(values, "mask") and np.ma.is_masked(values):
+    if isinstance(values, list | tuple) and any(hasattr(row, "recordmask") for row in values):
+        values = np.ma.asarray(values)  # np.asarray would drop the rows' masks
+    if hasattr(values, "recordmask") and np.ma.is_masked(values):
         place = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
         raise ValueError(f"{name}{place} is masked: fill or drop the masked values")
     try:

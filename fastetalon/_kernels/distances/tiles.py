@@ -77,7 +77,9 @@ def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
                 copy_transposed(table, first + lane, word, panels, at + word * width + lane, width)
 
     narrow = packed_layout(metric, registers // 2) if width == pitch else None
-    return Layout(width, 1, read_items, read_row, close_tagged if close_bytes else close, pack, narrow)
+    return Layout(
+        width, 1, read_items, read_row, close_tagged if close_bytes else close, pack, narrow
+    )
 
 
 def _side_by_side(read: Helper, count: int) -> Helper:
