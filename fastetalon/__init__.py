@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so a program pays only for the parts that it calls.
-_MODULES = ("datasets", "reference", "scenes")
+_MODULES = ("datasets", "reference", "scenes", "systems")
 _HOMES = {
     "NotFittedError": "_estimator",
     "set_threads": "_runtime.threads",
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from fastetalon import datasets as datasets
     from fastetalon import reference as reference
     from fastetalon import scenes as scenes
+    from fastetalon import systems as systems
     from fastetalon._estimator import NotFittedError as NotFittedError
     from fastetalon._runtime.threads import get_threads as get_threads
     from fastetalon._runtime.threads import set_threads as set_threads

@@ -51,7 +51,7 @@ def join(parts: Sequence[Silhouettes]) -> Silhouettes:
         for part in parts
         for offset, width, height in part.shapes[["offset", "width", "height"]].tolist()
     ]
-    return _packed(crops, shapes)
+    return packed(crops, shapes)
 
 
 def restore(state: State) -> Silhouettes:
@@ -62,13 +62,14 @@ def restore(state: State) -> Silhouettes:
     shapes["width"], shapes["height"] = sizes.T
     poses = state.array("poses", np.float64, ("examples", 3), low=-1, high=1e12)
     shapes["x"], shapes["y"], shapes["radius"] = poses.T
-    restored = _packed([pixels], shapes)
+    restored = packed([pixels], shapes)
     if not np.maximum.reduceat(pixels, shapes["offset"]).all() or shapes["radius"].min() < 0.1:
         raise ValueError("silhouettes holds an empty shape")
     return restored
 
 
-def _packed(crops: list[NDArray[np.uint8]], shapes: NDArray[Any]) -> Silhouettes:
+def packed(crops: list[NDArray[np.uint8]], shapes: NDArray[Any]) -> Silhouettes:
+    """Return flat crops as silhouettes, setting the offsets in `shapes` from its sizes."""
     areas = shapes["width"] * shapes["height"]
     shapes["offset"] = np.cumsum(areas) - areas
     return Silhouettes(np.concatenate([*crops, np.zeros(SLACK, np.uint8)]), shapes)

@@ -18,6 +18,7 @@ LAYERS = {
     "classifiers": 3,
     "recognizer": 4,
     "startup": 5,
+    "systems": 5,
     "cli": 6,
     "lab": 6,
     "__main__": 6,

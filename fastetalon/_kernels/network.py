@@ -105,7 +105,7 @@ def _exp(x: simd.Vector) -> simd.Vector:
 
 
 @helper
-def _squash(units: Floats, count: int) -> None:
+def squash(units: Floats, count: int) -> None:
     """Apply the logistic function to the first `count` rows."""
     for at in range(0, count * units.shape[1], LANES):
         simd.store(units, at, 1.0 / (1.0 + _exp(0.0 - simd.load(units, at, LANES))))
@@ -117,7 +117,7 @@ def _forward(
 ) -> None:
     """Fill in the hidden units' outputs and the output units' sums for `count` rows."""
     multiply(inputs, (inputs.shape[1], 1), first, hidden, (count, len(first)), False)
-    _squash(hidden, count)
+    squash(hidden, count)
     for row in range(count):
         hidden[row, len(second) - 1] = 1
     multiply(hidden, (hidden.shape[1], 1), second, outputs, (count, len(second)), False)
@@ -169,7 +169,7 @@ def _output_errors(lesson: Lesson, picks: Indices) -> float:
             if likelihood < 1e-250:  # a logarithm a row would cost as much as the softmax
                 loss, likelihood = loss - math.log(likelihood), 1.0
         return loss - math.log(likelihood)
-    _squash(outputs, len(picks))
+    squash(outputs, len(picks))
     squares = simd.zeros(np.float32, LANES)
     for row in range(len(picks)):
         squares += _squared_errors(outputs, row, classes, lesson.codes[picks[row]])

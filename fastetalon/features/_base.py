@@ -1,16 +1,22 @@
 """What the feature stages share: scikit-learn's transformer protocol, over the foreground stage."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._estimator import Estimator
 from fastetalon._foreground import all_silhouettes, check_polarity, map_silhouettes
+from fastetalon._kernels.shapes.stacking import paste
+from fastetalon._runtime.threads import run_blocks
 from fastetalon._silhouettes import Silhouettes
 from fastetalon.images import ImageBatch, Images
 
 Vectors = NDArray[np.float32]
+
+REACH = 2.2  # the radius of a shape's disc, in radii of gyration
+_CHUNK = 64  # silhouettes
 
 
 class Features(Estimator):
@@ -21,13 +27,14 @@ class Features(Estimator):
 
     _takes_images: ClassVar[bool] = True
     _sees_mirror: ClassVar[bool]  # whether a shape and its reflection get different vectors
+    _sees_angle: ClassVar[bool] = False  # whether no turn short of a full one keeps the vector
     _item_ns: ClassVar[float] = 5000
     foreground: str
     n_features_out_: int
 
     def fit(self, images: Images, labels: object = None) -> Self:
         """Learn whatever the features need from `images`; `labels` is ignored."""
-        self._learn(all_silhouettes(ImageBatch(images), check_polarity(self.foreground)))
+        self._learn(self._examples(images))
         return self
 
     def transform(self, images: Images) -> Vectors:
@@ -44,11 +51,67 @@ class Features(Estimator):
 
     def fit_transform(self, images: Images, labels: object = None) -> Vectors:
         """Fit to `images`, and return their features."""
-        batch: Any = ImageBatch(images)
-        return self.fit(batch).transform(batch)
+        examples = self._examples(images)
+        self._learn(examples)
+        return in_chunks(self._vectors, examples, self._item_ns)
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
+        """Return a name for each column of `transform`; `input_features` is ignored."""
+        self._check_fitted()
+        return np.array(self._names(), object)
+
+    def _examples(self, images: Images) -> Silhouettes:
+        return all_silhouettes(ImageBatch(images), check_polarity(self.foreground))
+
+    def _period(self) -> float:
+        """Return the degrees between turned copies of an example that teach the same."""
+        return 360
+
+    def _names(self) -> list[str]:
+        kind = type(self).__name__.removesuffix("Features").lower()
+        return [f"{kind}_{column}" for column in range(self.n_features_out_)]
 
     def _learn(self, examples: Silhouettes) -> None:
         raise NotImplementedError
 
     def _vectors(self, silhouettes: Silhouettes) -> Vectors:
+        """Return the features of a small chunk of silhouettes."""
         raise NotImplementedError
+
+
+def in_chunks(
+    compute: Callable[[Silhouettes], NDArray[Any]], silhouettes: Silhouettes, item_ns: float
+) -> NDArray[Any]:
+    """Return the rows that `compute` gives for one or more silhouettes, a small chunk at a time."""
+    parts = {}
+
+    def work(start: int, stop: int) -> None:
+        for first in range(start, stop, _CHUNK):
+            parts[first] = compute(silhouettes.take(slice(first, min(first + _CHUNK, stop))))
+
+    run_blocks(work, len(silhouettes.shapes), item_ns)
+    return np.concatenate([parts[first] for first in sorted(parts)])
+
+
+class Stacked(NamedTuple):
+    """Silhouettes as images (n, height, width), with centroids (n, 2) and radii of gyration."""
+
+    images: NDArray[np.uint8]
+    centers: NDArray[np.float64]
+    gyration: NDArray[np.float64]
+
+
+def stacked(silhouettes: Silhouettes) -> Stacked:
+    """Return a small chunk of silhouettes in the form that moments and grids take."""
+    shapes = silhouettes.shapes
+    images = np.zeros((len(shapes), shapes["height"].max(), shapes["width"].max()), np.uint8)
+    poses = np.empty((len(shapes), 3))
+    paste(*silhouettes, images, poses)
+    return Stacked(images, poses[:, :2], poses[:, 2])
+
+
+def flag(value: object, name: str) -> bool:
+    """Return the option `name`, which must be True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

@@ -40,6 +40,9 @@ class Recognizer(Estimator):
     tolerance : float
         Multiplies the radii of the spheres outside which a shape is unknown. Like `foreground`,
         it may be changed without fitting again.
+    turn_step : float, optional
+        Also teach the chosen stages copies of each example, turned in steps of this many degrees
+        within the `angle` limits. `PixelFeatures` need them; the default matcher takes none.
 
     Attributes
     ----------
@@ -62,6 +65,7 @@ class Recognizer(Estimator):
         mirror: bool | None = None,
         foreground: str = "auto",
         tolerance: float = 1.0,
+        turn_step: float | None = None,
     ) -> None:
         self.features = features
         self.classifier = classifier
@@ -70,6 +74,7 @@ class Recognizer(Estimator):
         self.mirror = mirror
         self.foreground = foreground
         self.tolerance = tolerance
+        self.turn_step = turn_step
 
     def fit(self, images: Images, labels: object) -> Self:
         """Learn `images`, one shape each, and their `labels`; one example a class is enough."""
@@ -191,12 +196,15 @@ class Recognizer(Estimator):
         tolerance = self._tolerance()
         judge: Judge
         if self.classifier is None and isinstance(self.features, EdgeFeatures | None):
+            if self.turn_step is not None:
+                raise ValueError("the default matcher tries every angle; leave turn_step out")
             judge = Matcher(examples, codes, invariances)
         else:
             from fastetalon.recognizer import stages  # with the classifiers, slow to import
 
-            stages.check(self.features, self.classifier, invariances, tolerance)
-            judge = stages.Stages.fit(self.features, self.classifier, examples, codes)
+            chosen = self.features, self.classifier
+            copies = stages.check(*chosen, invariances, tolerance, self.turn_step)
+            judge = stages.Stages.fit(*chosen, examples, codes, copies)
         return self._adopt(Knowledge(examples, classes, codes, invariances, judge))
 
     def _adopt(self, known: Knowledge) -> Self:

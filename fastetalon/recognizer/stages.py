@@ -7,32 +7,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._estimator import clone
-from fastetalon._runtime.threads import run_blocks
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
 from fastetalon.classifiers._base import Classifier
 from fastetalon.classifiers.neighbors import KNearestNeighbors
 from fastetalon.distances import pairwise_distances
-from fastetalon.features._base import Features, Vectors
+from fastetalon.features._base import Features, Vectors, in_chunks
 from fastetalon.features.edges import EdgeFeatures
+from fastetalon.recognizer.copies import Copies, turns
 from fastetalon.recognizer.judge import Codes, Invariances, Verdict
 
 
 class Stages:
     """Fitted features and a classifier that was fitted on them, with class codes as its labels."""
 
-    def __init__(self, features: Features, classifier: Any, examples: Silhouettes) -> None:
-        self.features, self.classifier, self._examples = features, classifier, examples
+    def __init__(
+        self, features: Features, classifier: Any, examples: Silhouettes, copies: Copies
+    ) -> None:
+        self.features, self.classifier = features, classifier
+        self._examples, self._copies = examples, copies
         self.item_ns = 2 * features._item_ns
 
     @classmethod
-    def fit(cls, features: Any, classifier: Any, examples: Silhouettes, codes: Codes) -> Self:
-        """Fit copies of the stages; either may be None for its default."""
+    def fit(
+        cls, features: Any, classifier: Any, examples: Silhouettes, codes: Codes, copies: Copies
+    ) -> Self:
+        """Fit clones of the stages; either may be None for its default."""
         classifier = KNearestNeighbors() if classifier is None else clone(classifier)
-        stages = cls(clone(features or EdgeFeatures()), classifier, examples)
-        stages.features._learn(examples)
-        classifier.fit(stages._example_vectors, codes)
-        return stages
+        features, lessons = clone(features or EdgeFeatures()), copies.of(examples)
+        features._learn(lessons)
+        vectors = in_chunks(features._vectors, lessons, features._item_ns)
+        classifier.fit(vectors, codes.repeat(copies.each))
+        return cls(features, classifier, examples, copies)
 
     @classmethod
     def restore(cls, state: State, examples: Silhouettes) -> Self:
@@ -42,7 +48,7 @@ class Stages:
         classes = getattr(classifier, "classes_", None)
         if not np.array_equal(np.asarray(classes), np.arange(state.sizes["classes"])):
             raise ValueError("classifier was not fitted on this model's classes")
-        return cls(features, classifier, examples)
+        return cls(features, classifier, examples, Copies.restore(state))
 
     def nearest(self, silhouettes: Silhouettes) -> Codes:
         """Return each silhouette's best class."""
@@ -65,29 +71,26 @@ class Stages:
         return list(map(Verdict, best.tolist(), runner_up.tolist(), known, lengths))
 
     def distances(self, silhouettes: Silhouettes, out: NDArray[np.float32]) -> None:
-        """Fill in the distance from each silhouette's features to each example's."""
+        """Fill in the distance from each silhouette's features to each example's nearest copy."""
         metric = getattr(self.classifier, "metric", "euclidean")
         vectors = self.features._vectors(silhouettes)
-        out[:] = pairwise_distances(vectors, self._example_vectors, metric=metric)
+        to_copies = pairwise_distances(vectors, self._copy_vectors, metric=metric)
+        out[:] = to_copies.reshape(*out.shape, -1).min(axis=2)
 
     def state(self) -> dict[str, Any]:
-        """Return the fitted stages."""
-        return {"features": self.features, "classifier": self.classifier}
+        """Return the fitted stages, and which copies they were taught."""
+        return {"features": self.features, "classifier": self.classifier, **self._copies._asdict()}
 
     @cached_property
-    def _example_vectors(self) -> Vectors:
-        count = len(self._examples.shapes)
-        vectors = np.empty((count, self.features.n_features_out_), np.float32)
-
-        def work(start: int, stop: int) -> None:
-            vectors[start:stop] = self.features._vectors(self._examples.take(slice(start, stop)))
-
-        run_blocks(work, count, self.features._item_ns)
-        return vectors
+    def _copy_vectors(self) -> Vectors:
+        lessons = self._copies.of(self._examples)
+        return in_chunks(self.features._vectors, lessons, self.features._item_ns)
 
 
-def check(features: Any, classifier: Any, invariances: Invariances, tolerance: float) -> None:
-    """Refuse what is no stage, and options that the stages cannot honour."""
+def check(
+    features: Any, classifier: Any, invariances: Invariances, tolerance: float, turn_step: object
+) -> Copies:
+    """Return the copies that make the stages honour the options, or refuse what they cannot."""
     if features is not None and not isinstance(features, Features):
         raise TypeError(
             f"features must be a feature stage such as ZernikeFeatures(), not {features!r}"
@@ -96,17 +99,21 @@ def check(features: Any, classifier: Any, invariances: Invariances, tolerance: f
         isinstance(classifier, type) or not hasattr(classifier, "predict")
     ):
         raise TypeError(f"classifier must be a classifier such as MLP(), not {classifier!r}")
-    given = {"angle": invariances.angle, "scale": invariances.scale, "tolerance": tolerance != 1}
-    for name, value in given.items():
-        if value:
+    for name, is_given in {"scale": invariances.scale, "tolerance": tolerance != 1}.items():
+        if is_given:
             raise ValueError(
                 f"only the default matcher honours {name}; leave out either it, or features and "
                 "classifier"
             )
     features = features or EdgeFeatures()
-    if invariances.mirror == features._sees_mirror:
-        ability = "always tell" if features._sees_mirror else "cannot tell"
+    kind = type(features).__name__
+    if invariances.angle and not features._sees_angle:
+        raise ValueError(f"{kind} cannot tell how a shape is turned, so they cannot honour angle")
+    if invariances.angle and turn_step is None:
+        raise ValueError(f"{kind} honour angle only through turned copies; give turn_step too")
+    if invariances.mirror is False and not features._sees_mirror:
         raise ValueError(
-            f"{type(features).__name__} {ability} a shape from its reflection, so they cannot "
-            f"honour mirror={invariances.mirror}"
+            f"{kind} cannot tell a shape from its reflection, so they cannot honour mirror=False"
         )
+    flips = bool(invariances.mirror) and features._sees_mirror
+    return Copies(turns(turn_step, invariances.angle, features._period()), flips)
