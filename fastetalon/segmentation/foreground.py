@@ -1,5 +1,6 @@
 """From a picture to the coverage of everything that stands out from its background."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = N
     if polarity not in _POLARITIES:
         raise ValueError(f'polarity must be "auto", "bright" or "dark", not {polarity!r}')
     sign = _POLARITIES[polarity]
-    planes, noise = _without_spikes(as_planes(_amplified(pixels)))
+    planes, noise, speck = _without_spikes(as_planes(_amplified(pixels)))
     step = 1
     while longest and max(size_of(planes)) > longest:
         planes, step = halved(planes), 2 * step
@@ -58,13 +59,14 @@ def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = N
         grid = _grid(planes, noise)
 
     contrast, clutter = _contrast(planes, grid, sign)
-    threshold = max(2.2 * clutter, 1.2 * noise, 3)
+    threshold = max(2.2 * clutter, 1.2 * noise, 3.0)
     runs, candidates = pieces_above(contrast, threshold)
     tones = np.empty((len(candidates), coverage.TONE_COLUMNS))
     coverage.measure_tones(contrast, runs, candidates, noise, tones)
     cover = planes[:1]
     cover.fill(0)
-    coverage.paint(contrast, runs, tones, max(1.4 * threshold, 0.12 * grid.steepest), cover)
+    speck //= step**2
+    coverage.paint(contrast, runs, candidates, tones, threshold, grid.steepest, speck, cover)
     return Foreground(cover, contrast, step)
 
 
@@ -75,16 +77,18 @@ def _amplified(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return pixels
 
 
-def _without_spikes(planes: Planes) -> tuple[Planes, float]:
-    """Remove salt and pepper, if there is any; return the deviation of the noise that is left."""
+def _without_spikes(planes: Planes) -> tuple[Planes, float, int]:
+    """Remove any salt and pepper; return the noise that is left, and the area of its clumps."""
     noise, spikes, jumps = survey_noise(planes)
-    if jumps > 0.42:
-        return planes, max(noise, 200 * jumps)
-    if spikes < 0.002:
-        return planes, noise
-    for _ in range(1 + int(10 * jumps)):
-        planes = despeckled(planes)
-    return planes, survey_noise(planes)[0]
+    if spikes < 0.001:
+        return planes, noise, 0
+    if jumps > 0.42:  # too dense for a median, but averaging still works
+        return planes, max(noise, 200 * jumps), 0
+    gentle = spikes < 0.012 and jumps < 0.2
+    passes = 1 if gentle else 1 + int(10 * jumps)
+    for _ in range(passes):
+        planes = despeckled(planes, gentle=gentle)
+    return planes, survey_noise(planes)[0], min(12 * passes**2, math.prod(size_of(planes)) // 50)
 
 
 def _grid(planes: Planes, noise: float) -> _Grid:
@@ -106,7 +110,7 @@ def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
     """Return the contrast, smoothed and as it is, and the level that the background's reaches."""
     height, width = size_of(planes)
     shift = max(3, (max(height, width) // 64).bit_length())
-    tolerance = 4 + 2.2 * grid.usual_slope
+    tolerance = min(4, 1 + grid.steepest / 8) + 2.2 * grid.usual_slope
     patches = pieces_above(grid.flatness, 254 - int(tolerance))
     work = np.zeros((3, -(-height >> shift), -(-width >> shift), 4), np.float32)
     background.border_level(planes, 0.5 - 0.35 * sign, work[0])
@@ -126,7 +130,7 @@ def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
 
 def _limits(grid: _Grid, patches: Pieces, tolerance: float, sign: int) -> list[NDArray[np.float64]]:
     """Return how far each patch may be from the background and still be taken for it."""
-    height, width = size_of(grid.cells)
+    _, width = size_of(grid.cells)
     ratings = np.zeros((2, len(patches.table)))
     background.rate_patches(grid.cells, patches.runs, 1 if grid.shift < 2 else 4, ratings)
     border, brightness = ratings

@@ -24,7 +24,7 @@ from fastetalon._kernels.frames.runs import (
 from fastetalon.segmentation.foreground import foreground
 from fastetalon.segmentation.planes import Pieces, as_planes, described, pieces_above, size_of
 
-_DEFAULT_MIN_AREA = 16
+_DEFAULT_MIN_AREA = 12
 _LONGEST_SIDE = 700  # to which a picture of one shape is reduced
 
 
@@ -63,7 +63,7 @@ def separate(
     pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
     polarity : {"auto", "bright", "dark"}
     min_area : float, optional
-        Objects of fewer pixels are left out; 16 by default.
+        Objects of fewer pixels are left out; 12 by default.
     gap : float, optional
         Pieces with at most this many pixels between them are one object; 0 by default.
     """

@@ -47,9 +47,9 @@ def halved(planes: Planes) -> Planes:
     return _filtered(filters.halve, planes, out)
 
 
-def despeckled(planes: Planes) -> Planes:
-    """Return the picture after a median of 3 x 3 pixels."""
-    return _filtered(filters.median, planes, np.empty_like(planes))
+def despeckled(planes: Planes, *, gentle: bool) -> Planes:
+    """Return the picture without its lone spikes if `gentle`, else after a median filter."""
+    return _filtered(partial(filters.median, gentle), planes, np.empty_like(planes))
 
 
 def pieces_above(plane: Planes, threshold: float, gap: int = 0) -> Pieces:

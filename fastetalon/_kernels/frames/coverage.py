@@ -28,7 +28,7 @@ FRINGE = 2  # how far an object's grey edge may reach beyond that
 SPILL = LANES  # spare bytes that crops need at their end
 
 # The columns of a table of tones: an object's contrast, the levels between which its coverage
-# rises, the plane that they refer to, and the steepest step on it.
+# rises, the plane that they refer to, and the mean step across its outline.
 LEVEL, LOW, HIGH, SOURCE, EDGE = range(5)
 TONE_COLUMNS = 5
 
@@ -46,6 +46,11 @@ def _run_pixels(planes: Planes, plane: int, y: int, x: int, stop: int) -> Vector
 
 
 @helper
+def _merge(out: NDArray[np.uint8], index: int | tuple[int, int, int], pixels: Vector) -> None:
+    simd.store(out, index, simd.load(out, index, LANES) | pixels)
+
+
+@helper
 def _extremes(contrast: Planes, runs: Table, run: int) -> tuple[int, int]:
     """Return a piece's peak contrast, smoothed and as it is."""
     smooth = sharp = simd.zeros(np.uint8, LANES)
@@ -58,65 +63,96 @@ def _extremes(contrast: Planes, runs: Table, run: int) -> tuple[int, int]:
     return simd.largest(smooth), simd.largest(sharp)
 
 
+@helper
+def _sample(
+    contrast: Planes, plane: int, runs: Table, run: int, stride: int, floor: float, inner: Table
+) -> tuple[int, int, float]:
+    """Fill the histogram `inner` with a piece's levels away from its edges, from a sample.
+
+    Return how many those are, how many samples were above `floor`, and the step at the outline.
+    """
+    height, width = contrast.shape[1], width_of(contrast)
+    clear(inner)
+    count = above = outline = steps = x = 0
+    while run >= 0:
+        y = runs[run, ROW]
+        x += runs[run, START]
+        while x < runs[run, STOP]:
+            here = simd.item(contrast, (plane, y, x + 1))
+            up = np.int64(simd.item(contrast, (plane, max(y - 2, 0), x + 1)))
+            down = np.int64(simd.item(contrast, (plane, min(y + 2, height - 1), x + 1)))
+            left = np.int64(simd.item(contrast, (plane, y, max(x - 1, 1))))
+            right = np.int64(simd.item(contrast, (plane, y, min(x + 3, width))))
+            slope, least = max(abs(up - down), abs(left - right)), min(up, down, left, right)
+            level = (min(least, here) > floor) & (slope < 0.4 * here)
+            inner[here] += level
+            count += level
+            above += here > floor
+            on_outline = (here > floor) & (2 * least < here)
+            outline += on_outline
+            steps += on_outline * (here - least)
+            x += stride
+        x -= runs[run, STOP]
+        run = runs[run, NEXT]
+    return count, above, steps / max(outline, 1)
+
+
 @kernel
 def measure_tones(
     contrast: Planes, runs: Table, pieces: Table, noise: float, tones: NDArray[np.float64]
 ) -> None:
     """Put each piece's edge at half its contrast, or lower if parts of it are dimmer than that."""
-    height, width = contrast.shape[1], width_of(contrast)
-    histogram = simd.scratch(np.int32, 256)
+    inner = simd.scratch(np.int32, 256)
     for piece in range(len(pieces)):
-        peak, sharp_peak = _extremes(contrast, runs, pieces[piece, FIRST])
-        source = 1 if peak > 14 * noise else 0
-        floor = 0.2 * peak
-        clear(histogram)
-        inner = outer = edge = x = 0
-        stride = 1 + pieces[piece, AREA] // _SAMPLES
-        run = pieces[piece, FIRST]
-        while run >= 0:
-            y = runs[run, ROW]
-            x += runs[run, START]
-            while x < runs[run, STOP]:
-                a = contrast[source, max(y - 2, 0), x + 1]
-                b = contrast[source, min(y + 2, height - 1), x + 1]
-                c = contrast[source, y, max(x - 2, 0) + 1]
-                d = contrast[source, y, min(x + 2, width - 1) + 1]
-                here = contrast[source, y, x + 1]
-                least = min(a, b, c, d, here)
-                edge = max(edge, np.int64(max(a, b, c, d, here)) - least)
-                histogram[here] += least > floor
-                inner += least > floor
-                outer += here > floor
-                x += stride
-            x -= runs[run, STOP]
-            run = runs[run, NEXT]
+        first, stride = pieces[piece, FIRST], 1 + pieces[piece, AREA] // _SAMPLES
+        peak, sharp_peak = _extremes(contrast, runs, first)
+        source = 1 if sharp_peak > 12 * noise else 0
         spread = noise if source else 0.4 * noise
+        count, above, edge = _sample(contrast, source, runs, first, stride, 0.15 * peak, inner)
         level = dim = (sharp_peak if source else peak) - spread
-        if inner * 8 > outer:
-            level = np.int64(quantile(histogram, inner, 0.6) + 0.5)
-            dim = np.int64(quantile(histogram, inner, 0.1) + 0.5)
+        if count * 16 > above:
+            level = np.int64(quantile(inner, count, 0.6) + 0.5)
+            dim = np.int64(quantile(inner, count, 0.08) + 0.5)
         middle = min(0.5 * level, 0.65 * dim)
-        reach = max(min(middle - 2 * spread, dim - middle), 0.3 * middle, 0.5)
+        # The ramp keeps clear of the scatter of both the background and the object.
+        reach = max(min(middle - 3 * spread, 2 * dim - level - middle), 0.3 * middle, 0.5)
         tones[piece, LEVEL], tones[piece, SOURCE], tones[piece, EDGE] = level, source, edge
         tones[piece, LOW], tones[piece, HIGH] = middle - reach, middle + reach
 
 
 @kernel
 def paint(
-    contrast: Planes, runs: Table, tones: NDArray[np.float64], least: float, out: Planes
+    contrast: Planes,
+    runs: Table,
+    pieces: Table,
+    tones: NDArray[np.float64],
+    clutter: float,
+    strongest: int,
+    speck: int,
+    out: Planes,
 ) -> None:
-    """Write the coverage of the pieces whose level is `least` or more; `out` must be zero."""
-    for run in range(len(runs)):
-        y, stop, piece = runs[run, ROW], runs[run, STOP], runs[run, PIECE]
-        if tones[piece, LEVEL] < least:
+    """Write the coverage of the pieces that are objects; `out` must be zero.
+
+    The smaller a piece, the more it must stand out from the `clutter`, and the nearer it must come
+    to the `strongest` contrast, unlike dust and ringing. Unlike glare, it must have an edge.
+    """
+    for piece in range(len(pieces)):
+        level, area = tones[piece, LEVEL], pieces[piece, AREA]
+        least = max(clutter * (1.3 + 8 / area**0.5), strongest * (0.05 + 1.5 / area**0.5))
+        if area <= speck or level < min(least, max(0.6 * strongest, 4 * clutter)):
+            continue
+        if tones[piece, EDGE] < max(clutter, 0.05 * level):
             continue
         source, low = np.int64(tones[piece, SOURCE]), tones[piece, LOW]
         gain = 255 / (tones[piece, HIGH] - low)
-        for x in range(runs[run, START], stop, LANES):
-            levels = simd.convert(_run_pixels(contrast, source, y, x, stop), np.float32)
-            cover = simd.minimum(simd.maximum((levels - low) * gain + 0.5, 0), 255)
-            # The zeros past the run's end fall where later runs are still to be written.
-            simd.store(out, (0, y, x + 1), simd.convert(simd.convert(cover, np.int32), np.uint8))
+        run = pieces[piece, FIRST]
+        while run >= 0:
+            y, stop = runs[run, ROW], runs[run, STOP]
+            for x in range(runs[run, START], stop, LANES):
+                levels = simd.convert(_run_pixels(contrast, source, y, x, stop), np.float32)
+                cover = simd.minimum(simd.maximum((levels - low) * gain + 0.5, 0), 255)
+                _merge(out, (0, y, x + 1), simd.convert(simd.convert(cover, np.int32), np.uint8))
+            run = runs[run, NEXT]
 
 
 @kernel
@@ -160,6 +196,5 @@ def crop(
                     wanted = pixels <= SOLID
                     if y == row:
                         wanted |= _within(stop - x) ^ _within(start - x)
-                    old = simd.load(out, origin + x, LANES)
-                    simd.store(out, origin + x, old | simd.select(wanted, pixels, 0))
+                    _merge(out, origin + x, simd.select(wanted, pixels, 0))
             run = runs[run, NEXT]

@@ -108,17 +108,25 @@ def _sorted_three(planes: Planes, at: int) -> tuple[Vector, Vector, Vector]:
 
 
 @kernel
-def median(planes: Planes, out: Planes, start: int, stop: int) -> None:
-    """Take the median of 3 x 3 pixels."""
+def median(gentle: bool, planes: Planes, out: Planes, start: int, stop: int) -> None:
+    """Take the median of 3 x 3 pixels; if `gentle`, only pull lone spikes back, keeping lines."""
     for channel in range(len(out)):
         for y in range(start, stop):
             above, here, below = rows_around(planes, channel, y)
             for x in range(0, width_of(out), BYTES):
                 a, b = _sorted_three(planes, above + x), _sorted_three(planes, here + x)
                 c = _sorted_three(planes, below + x)
-                low = simd.maximum(simd.maximum(a[0], b[0]), c[0])
-                high = simd.minimum(simd.minimum(a[2], b[2]), c[2])
-                simd.store(out, here + x, _middle(low, _middle(a[1], b[1], c[1]), high))
+                if gentle:
+                    left = simd.load(planes, here + x - 1, BYTES)
+                    right = simd.load(planes, here + x + 1, BYTES)
+                    low = simd.minimum(simd.minimum(a[0], c[0]), simd.minimum(left, right))
+                    high = simd.maximum(simd.maximum(a[2], c[2]), simd.maximum(left, right))
+                    middle = simd.load(planes, here + x, BYTES)
+                else:
+                    low = simd.maximum(simd.maximum(a[0], b[0]), c[0])
+                    high = simd.minimum(simd.minimum(a[2], b[2]), c[2])
+                    middle = _middle(a[1], b[1], c[1])
+                simd.store(out, here + x, _middle(low, middle, high))
             _repeat_ends(out, channel, y)
 
 
@@ -163,6 +171,7 @@ def survey_noise(planes: Planes) -> tuple[float, float, float]:
             left, right = simd.item(planes, here + x), simd.item(planes, here + x + 1)
             histogram[abs(np.int64(left) - np.int64(right))] += 1
             count += 1
+    spikes *= spikes > 5  # so few may be meant
     # The 40th percentile, which edges seldom reach, of a difference of two normal variables.
     return max(quantile(histogram, count, 0.4), 0.0) / 0.74, spikes / pixels, jumps / pixels
 
