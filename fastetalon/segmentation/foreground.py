@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from fastetalon._kernels.frames import background, coverage
 from fastetalon._kernels.frames.planes import Planes, flatness, survey_noise
-from fastetalon._kernels.frames.runs import AREA
+from fastetalon._kernels.frames.runs import AREA, PIECE, Table
 from fastetalon._runtime.threads import run_blocks
 from fastetalon.segmentation.planes import (
     Pieces,
@@ -25,10 +25,14 @@ _CONTRAST_NS = 0.15  # for one pixel of one channel
 
 
 class Foreground(NamedTuple):
-    """A plane of coverage and one of contrast, whose pixels are `step` frame pixels wide."""
+    """A plane of coverage and one of contrast, whose pixels are `step` frame pixels wide.
+
+    `shaded` holds the runs of the candidates that are unevenly shaded, and so may fall apart.
+    """
 
     cover: Planes
     contrast: Planes
+    shaded: Table
     step: int
 
 
@@ -67,7 +71,9 @@ def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = N
     cover.fill(0)
     speck //= step**2
     coverage.paint(contrast, runs, candidates, tones, threshold, grid.steepest, speck, cover)
-    return Foreground(cover, contrast, step)
+    is_shaded = tones[:, coverage.SHADED]
+    shaded = runs[is_shaded[runs[:, PIECE]] > 0] if np.count_nonzero(is_shaded) else runs[:0]
+    return Foreground(cover, contrast, shaded, step)
 
 
 def _amplified(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:

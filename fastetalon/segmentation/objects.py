@@ -12,8 +12,10 @@ from fastetalon._kernels.frames.planes import Planes
 from fastetalon._kernels.frames.runs import (
     AREA,
     BOTTOM,
+    FIRST,
     LEFT,
     PIECE,
+    RIGHT,
     ROW,
     RUN_COLUMNS,
     START,
@@ -25,6 +27,7 @@ from fastetalon.segmentation.foreground import foreground
 from fastetalon.segmentation.planes import Pieces, as_planes, described, pieces_above, size_of
 
 _DEFAULT_MIN_AREA = 12
+_DUST_SIDE = 9
 _LONGEST_SIDE = 700  # to which a picture of one shape is reduced
 
 
@@ -63,15 +66,19 @@ def separate(
     pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
     polarity : {"auto", "bright", "dark"}
     min_area : float, optional
-        Objects of fewer pixels are left out; 12 by default.
+        Objects of fewer pixels are left out. By default those under 12, and specks under 9 pixels
+        across beside an object of a hundred times their area.
     gap : float, optional
         Pieces with at most this many pixels between them are one object; 0 by default.
     """
     least = _amount(min_area, "min_area", _DEFAULT_MIN_AREA)
     reach = min(_amount(gap, "gap", 0), max(pixels.shape))
-    cover, _, step = foreground(pixels, polarity)
-    runs, table = pieces_above(cover, coverage.SOLID, math.ceil(reach / step))
+    cover, _, shaded, step = foreground(pixels, polarity)
+    runs, table = _mended(pieces_above(cover, coverage.SOLID, math.ceil(reach / step)), shaded)
     table = table[table[:, AREA] >= least / step**2]
+    if min_area is None and len(table) > 1:
+        sides = np.maximum(table[:, RIGHT] - table[:, LEFT], table[:, BOTTOM] - table[:, TOP])
+        table = table[(sides * step >= _DUST_SIDE) | (table[:, AREA] > table[:, AREA].max() // 100)]
     return _cropped(cover, runs, _in_reading_order(table), step)
 
 
@@ -83,7 +90,7 @@ def isolate(pixels: NDArray[np.uint8], polarity: str) -> Regions:
     pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
     polarity : {"auto", "bright", "dark"}
     """
-    cover, contrast, step = foreground(pixels, polarity, _LONGEST_SIDE)
+    cover, contrast, _, step = foreground(pixels, polarity, _LONGEST_SIDE)
     pieces = pieces_above(cover, coverage.SOLID)
     if len(pieces.table) > 1:
         runs = pieces.runs[_of_main_shape(pieces, contrast)[pieces.runs[:, PIECE]]]
@@ -142,12 +149,33 @@ def _labelled_pieces(ids: NDArray[Any]) -> Pieces:
     return described(runs, len(distinct))
 
 
-def _in_reading_order(table: Table) -> Table:
-    """Sort pieces, given from the top down, into lines, and each line from left to right.
+def _mended(pieces: Pieces, shaded: Table) -> Pieces:
+    """Join the chips of each shaded candidate, such as a screw's last threads, to its body."""
+    runs, table = pieces
+    if not len(shaded) or len(table) < 2:
+        return pieces
+    heads = runs[table[:, FIRST]]
+    under = shaded[np.searchsorted(_positions(shaded), _positions(heads), "right") - 1]
+    is_inside = (under[:, ROW] == heads[:, ROW]) & (under[:, START] <= heads[:, START])
+    members = np.flatnonzero(is_inside & (heads[:, START] < under[:, STOP]))
+    members = members[np.argsort(-table[members, AREA], kind="stable")]
+    _, largest, group = np.unique(under[members, PIECE], return_index=True, return_inverse=True)
+    bodies = members[largest[group]]
+    owners = np.arange(len(table))
+    owners[members] = np.where(table[members, AREA] < table[bodies, AREA] / 5, bodies, members)
+    distinct, renumbered = np.unique(owners, return_inverse=True)
+    runs[:, PIECE] = renumbered[runs[:, PIECE]]
+    return described(runs, len(distinct))
 
-    A line takes in the pieces that start above the middle of its lowest piece so far.
-    """
-    lines, line, end = [], 0, 0.0
+
+def _positions(runs: Table) -> NDArray[np.int64]:
+    return runs[:, ROW].astype(np.int64) << 32 | runs[:, START]
+
+
+def _in_reading_order(table: Table) -> Table:
+    """Sort pieces into lines, each from left to right; one row of pixels crosses a whole line."""
+    table = table[table[:, TOP].argsort(kind="stable")]
+    lines, line, end = [], 0, 0
     for top, bottom in table[:, (TOP, BOTTOM)].tolist():
         if top >= end:
             line, end = line + 1, bottom
@@ -164,7 +192,7 @@ def _of_main_shape(pieces: Pieces, contrast: Planes) -> NDArray[np.bool_]:
     left, top, right, bottom, area, _ = pieces.table.T
     level = tones[:, coverage.LEVEL]
     cut = (left == 0) | (top == 0) | (right == width) | (bottom == height)
-    main = np.argmax(area * tones[:, coverage.EDGE] ** 2 / (1 + 3 * cut))
+    main = np.argmax(area * level**2 / (1 + 3 * cut))
     size = max(right[main] - left[main], bottom[main] - top[main])
     apart = np.max(
         [left - right[main], left[main] - right, top - bottom[main], top[main] - bottom], 0

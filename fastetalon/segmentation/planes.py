@@ -55,7 +55,7 @@ def despeckled(planes: Planes, *, gentle: bool) -> Planes:
 def pieces_above(plane: Planes, threshold: float, gap: int = 0) -> Pieces:
     """Return the connected components of the first plane's pixels above `threshold`."""
     level = min(max(int(threshold), 0), 255)
-    runs = np.empty((256 + plane[0].size // 128, RUN_COLUMNS), np.int32)
+    runs = np.empty((min(plane[0].size // 8, 16384 + plane[0].size // 128), RUN_COLUMNS), np.int32)
     count = components.find_runs(plane, level, runs)
     if count > len(runs):
         runs = np.empty((count, RUN_COLUMNS), np.int32)

@@ -28,9 +28,9 @@ FRINGE = 2  # how far an object's grey edge may reach beyond that
 SPILL = LANES  # spare bytes that crops need at their end
 
 # The columns of a table of tones: an object's contrast, the levels between which its coverage
-# rises, the plane that they refer to, and the mean step across its outline.
-LEVEL, LOW, HIGH, SOURCE, EDGE = range(5)
-TONE_COLUMNS = 5
+# rises, the plane that they refer to, and whether it has an edge and is unevenly shaded.
+LEVEL, LOW, HIGH, SOURCE, EDGED, SHADED = range(6)
+TONE_COLUMNS = 6
 
 _SAMPLES = 600
 
@@ -84,17 +84,22 @@ def _sample(
             left = np.int64(simd.item(contrast, (plane, y, max(x - 1, 1))))
             right = np.int64(simd.item(contrast, (plane, y, min(x + 3, width))))
             slope, least = max(abs(up - down), abs(left - right)), min(up, down, left, right)
-            level = (min(least, here) > floor) & (slope < 0.4 * here)
-            inner[here] += level
-            count += level
+            is_inner = (min(least, here) > floor) & (slope < 0.4 * here)
+            inner[here] += is_inner
+            count += is_inner
             above += here > floor
-            on_outline = (here > floor) & (2 * least < here)
+            on_outline = (here > floor) & (least <= floor)
             outline += on_outline
             steps += on_outline * (here - least)
             x += stride
         x -= runs[run, STOP]
         run = runs[run, NEXT]
-    return count, above, steps / max(outline, 1)
+    return count, above, steps / outline if outline else np.inf
+
+
+@helper
+def _level_at(histogram: Table, count: int, share: float) -> float:
+    return float(np.int64(quantile(histogram, count, share) + 0.5))
 
 
 @kernel
@@ -108,15 +113,21 @@ def measure_tones(
         peak, sharp_peak = _extremes(contrast, runs, first)
         source = 1 if sharp_peak > 12 * noise else 0
         spread = noise if source else 0.4 * noise
-        count, above, edge = _sample(contrast, source, runs, first, stride, 0.15 * peak, inner)
+        floor = max(0.15 * peak, 3 * spread)
+        count, above, step = _sample(contrast, source, runs, first, stride, floor, inner)
         level = dim = (sharp_peak if source else peak) - spread
+        middle = 0.5 * level
         if count * 16 > above:
-            level = np.int64(quantile(inner, count, 0.6) + 0.5)
-            dim = np.int64(quantile(inner, count, 0.08) + 0.5)
-        middle = min(0.5 * level, 0.65 * dim)
+            level, dim = _level_at(inner, count, 0.6), _level_at(inner, count, 0.08)
+            is_plain = _level_at(inner, count, 0.9) - _level_at(inner, count, 0.4) < 0.15 * level
+            # A little of something faint beside a plain object is its shadow.
+            own = _level_at(inner, count, 0.3) if is_plain and dim < 0.4 * level else dim
+            middle = min(0.5 * level, 0.65 * own)
         # The ramp keeps clear of the scatter of both the background and the object.
         reach = max(min(middle - 3 * spread, 2 * dim - level - middle), 0.3 * middle, 0.5)
-        tones[piece, LEVEL], tones[piece, SOURCE], tones[piece, EDGE] = level, source, edge
+        tones[piece, LEVEL], tones[piece, SOURCE] = level, source
+        tones[piece, EDGED] = step > 1.7 * spread + max(0.04 * level, spread, 1.5)
+        tones[piece, SHADED] = middle < 0.45 * level - spread
         tones[piece, LOW], tones[piece, HIGH] = middle - reach, middle + reach
 
 
@@ -138,10 +149,9 @@ def paint(
     """
     for piece in range(len(pieces)):
         level, area = tones[piece, LEVEL], pieces[piece, AREA]
-        least = max(clutter * (1.3 + 8 / area**0.5), strongest * (0.05 + 1.5 / area**0.5))
-        if area <= speck or level < min(least, max(0.6 * strongest, 4 * clutter)):
-            continue
-        if tones[piece, EDGE] < max(clutter, 0.05 * level):
+        share = 0.15 + 5 / area**0.5 if tones[piece, SHADED] else 0.05 + 1.5 / area**0.5
+        least = max(clutter * min(1.3 + 8 / area**0.5, 4), strongest * min(share, 0.6))
+        if area <= speck or level < least or not tones[piece, EDGED]:
             continue
         source, low = np.int64(tones[piece, SOURCE]), tones[piece, LOW]
         gain = 255 / (tones[piece, HIGH] - low)
