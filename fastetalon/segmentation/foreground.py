@@ -106,7 +106,7 @@ def _grid(planes: Planes, noise: float) -> _Grid:
             pyramid.append(halved(pyramid[-1]))
     while True:
         cells, shift = pyramid.pop(), len(pyramid)
-        flat = new_planes(1, *size_of(cells))
+        flat = new_planes(2, *size_of(cells))
         usual, steepest = flatness(cells, flat)
         if not pyramid or usual < 4 + 2 * noise / 2**shift:
             return _Grid(cells, shift, flat, usual, steepest)

@@ -28,9 +28,10 @@ FRINGE = 2  # how far an object's grey edge may reach beyond that
 SPILL = LANES  # spare bytes that crops need at their end
 
 # The columns of a table of tones: an object's contrast, the levels between which its coverage
-# rises, the plane that they refer to, and whether it has an edge and is unevenly shaded.
-LEVEL, LOW, HIGH, SOURCE, EDGED, SHADED = range(6)
-TONE_COLUMNS = 6
+# rises, the plane that they refer to, and the step across its outline beyond the noise, and whether
+# it is unevenly shaded, and too thin or mottled to have a plain inside.
+LEVEL, LOW, HIGH, SOURCE, EDGE, SHADED, SLIGHT = range(7)
+TONE_COLUMNS = 7
 
 _SAMPLES = 600
 
@@ -121,13 +122,14 @@ def measure_tones(
             level, dim = _level_at(inner, count, 0.6), _level_at(inner, count, 0.08)
             is_plain = _level_at(inner, count, 0.9) - _level_at(inner, count, 0.4) < 0.15 * level
             # A little of something faint beside a plain object is its shadow.
-            own = _level_at(inner, count, 0.3) if is_plain and dim < 0.4 * level else dim
+            own = _level_at(inner, count, 0.3) if is_plain and 3 * dim < level else dim
             middle = min(0.5 * level, 0.65 * own)
         # The ramp keeps clear of the scatter of both the background and the object.
         reach = max(min(middle - 3 * spread, 2 * dim - level - middle), 0.3 * middle, 0.5)
         tones[piece, LEVEL], tones[piece, SOURCE] = level, source
-        tones[piece, EDGED] = step > 1.7 * spread + max(0.04 * level, spread, 1.5)
-        tones[piece, SHADED] = middle < 0.45 * level - spread
+        tones[piece, EDGE] = (step > 1.7 * spread + max(spread, 1.5)) * (step - 1.7 * spread)
+        tones[piece, SHADED] = count > 30 and middle < 0.45 * level - spread
+        tones[piece, SLIGHT] = noise > 0 and (count * 8 < above or dim < 0.6 * level)
         tones[piece, LOW], tones[piece, HIGH] = middle - reach, middle + reach
 
 
@@ -147,11 +149,17 @@ def paint(
     The smaller a piece, the more it must stand out from the `clutter`, and the nearer it must come
     to the `strongest` contrast, unlike dust and ringing. Unlike glare, it must have an edge.
     """
+    largest = 0
+    for piece in range(len(pieces)):
+        largest = max(largest, pieces[piece, AREA])
     for piece in range(len(pieces)):
         level, area = tones[piece, LEVEL], pieces[piece, AREA]
         share = 0.15 + 5 / area**0.5 if tones[piece, SHADED] else 0.05 + 1.5 / area**0.5
+        if tones[piece, SLIGHT] and area < largest / 50:
+            share = max(share, 0.5)
         least = max(clutter * min(1.3 + 8 / area**0.5, 4), strongest * min(share, 0.6))
-        if area <= speck or level < least or not tones[piece, EDGED]:
+        is_soft = tones[piece, EDGE] < level * (0.15 if level > 2.5 * strongest else 0.04)
+        if area <= speck or level < least or is_soft:
             continue
         source, low = np.int64(tones[piece, SOURCE]), tones[piece, LOW]
         gain = 255 / (tones[piece, HIGH] - low)

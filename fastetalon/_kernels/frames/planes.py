@@ -176,9 +176,27 @@ def survey_noise(planes: Planes) -> tuple[float, float, float]:
     return max(quantile(histogram, count, 0.4), 0.0) / 0.74, spikes / pixels, jumps / pixels
 
 
+@helper
+def _discount_flanks(out: Planes, most: int) -> None:
+    """Forgive up to `most` of a slope that goes on all around: it is glare, not an edge."""
+    height, width = out.shape[1], width_of(out)
+    lane = simd.iota(np.int16, LANES)
+    for y in range(height):
+        for x in range(0, width, LANES):
+            slope = simd.load(out, (1, y, x + 1), LANES)
+            around = simd.minimum(slope, most)
+            for row in (max(y - 2, 0), min(y + 2, height - 1)):
+                around = simd.minimum(around, simd.load(out, (1, row, x + 1), LANES))
+            left = simd.select(lane >= max(2 - x, 0), simd.load(out, (1, y, x - 1), LANES), slope)
+            has_right = lane < min(width - 2 - x, LANES)
+            right = simd.select(has_right, simd.load(out, (1, y, x + 3), LANES), slope)
+            around = simd.minimum(around, simd.minimum(left, right))
+            simd.store(out, (0, y, x + 1), 255 - (slope - around))
+
+
 @kernel
 def flatness(planes: Planes, out: Planes) -> tuple[float, int]:
-    """Write 255 less the Sobel slope; return the slope's lower quartile and its maximum."""
+    """Write 255 less the edges' strength, and the Sobel slope; return its quartile and maximum."""
     channels, height, _ = planes.shape
     width = width_of(planes)
     histogram = simd.scratch(np.int32, 256)
@@ -197,10 +215,11 @@ def flatness(planes: Planes, out: Planes) -> tuple[float, int]:
                 slope = simd.maximum(slope, (steeper + 2) >> 2)
             slope = simd.select(simd.iota(np.int16, LANES) < min(width - x, LANES), slope, 0)
             steepest = simd.maximum(steepest, slope)
-            simd.store(out, (0, y, x + 1), simd.convert(255 - slope, np.uint8))
+            simd.store(out, (1, y, x + 1), simd.convert(slope, np.uint8))
+    _discount_flanks(out, simd.largest(steepest) >> 3)
     count = 0
     for y in range(0, height, 1 + height // 32):
         for x in range(0, width, 1 + width // 32):
-            histogram[255 - out[0, y, x + 1]] += 1
+            histogram[out[1, y, x + 1]] += 1
             count += 1
     return max(quantile(histogram, count, 0.25), 0.0), simd.largest(steepest)
