@@ -62,9 +62,9 @@ def parts() -> tuple[NDArray[np.uint8], NDArray[np.str_]]:
 
 
 def gear(teeth: int) -> NDArray[np.uint8]:
-    """Return a drawing, shape (256, 256), of a gear with 3 to 60 teeth, white on black."""
-    if not 3 <= operator.index(teeth) <= 60:
-        raise ValueError(f"teeth must be from 3 to 60, not {teeth}")
+    """Return a drawing, shape (256, 256), of a gear with 6 to 60 teeth, white on black."""
+    if not 6 <= operator.index(teeth) <= 60:
+        raise ValueError(f"teeth must be from 6 to 60, not {teeth}")
     turns = (np.arange(teeth)[:, None] + (0, 0.12, 0.45, 0.57)) / teeth
     points = (0.72, 0.95, 0.95, 0.72) * np.exp(2j * np.pi * turns)
     return _draw([points.view(np.float64)], [_round(0.3)])

@@ -13,6 +13,7 @@ from fastetalon._runtime.threads import run_blocks
 from fastetalon.segmentation.planes import (
     Pieces,
     as_planes,
+    cleared,
     despeckled,
     halved,
     new_planes,
@@ -28,11 +29,13 @@ class Foreground(NamedTuple):
     """A plane of coverage and one of contrast, whose pixels are `step` frame pixels wide.
 
     `shaded` holds the runs of the candidates that are unevenly shaded, and so may fall apart.
+    Salt and pepper may have left clumps of up to `speck` frame pixels.
     """
 
     cover: Planes
     contrast: Planes
     shaded: Table
+    speck: int
     step: int
 
 
@@ -67,13 +70,11 @@ def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = N
     runs, candidates = pieces_above(contrast, threshold)
     tones = np.empty((len(candidates), coverage.TONE_COLUMNS))
     coverage.measure_tones(contrast, runs, candidates, noise, tones)
-    cover = planes[:1]
-    cover.fill(0)
-    speck //= step**2
-    coverage.paint(contrast, runs, candidates, tones, threshold, grid.steepest, speck, cover)
+    cover = cleared(planes)
+    coverage.paint(contrast, runs, candidates, tones, threshold, grid.steepest, cover)
     is_shaded = tones[:, coverage.SHADED]
     shaded = runs[is_shaded[runs[:, PIECE]] > 0] if np.count_nonzero(is_shaded) else runs[:0]
-    return Foreground(cover, contrast, shaded, step)
+    return Foreground(cover, contrast, shaded, speck, step)
 
 
 def _amplified(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -94,7 +95,7 @@ def _without_spikes(planes: Planes) -> tuple[Planes, float, int]:
     passes = 1 if gentle else 1 + int(10 * jumps)
     for _ in range(passes):
         planes = despeckled(planes, gentle=gentle)
-    return planes, survey_noise(planes)[0], min(12 * passes**2, math.prod(size_of(planes)) // 50)
+    return planes, survey_noise(planes)[0], min(8 * passes**2, math.prod(size_of(planes)) // 80)
 
 
 def _grid(planes: Planes, noise: float) -> _Grid:
@@ -107,8 +108,8 @@ def _grid(planes: Planes, noise: float) -> _Grid:
     while True:
         cells, shift = pyramid.pop(), len(pyramid)
         flat = new_planes(2, *size_of(cells))
-        usual, steepest = flatness(cells, flat)
-        if not pyramid or usual < 4 + 2 * noise / 2**shift:
+        usual, median, steepest = flatness(cells, flat)
+        if not pyramid or median < 4 + 2 * noise / 2**shift:
             return _Grid(cells, shift, flat, usual, steepest)
 
 
@@ -145,7 +146,7 @@ def _limits(grid: _Grid, patches: Pieces, tolerance: float, sign: int) -> list[N
         mean = grid.cells[len(grid.cells) // 2, :, 1 : width + 1].mean()
         border[sign * (brightness / area - mean) > tolerance] = 0
     limits = np.where(border > 0.1, max(tolerance, grid.steepest / 4), tolerance)
-    if not len(border) or border.max() < 0.25:
+    if not len(border) or border.max() < (0.02 if sign else 0.25):
         return [limits]
     seed = np.full(len(border), -1.0)
     seed[border.argmax()] = np.inf

@@ -71,9 +71,9 @@ def separate(
     gap : float, optional
         Pieces with at most this many pixels between them are one object; 0 by default.
     """
-    least = _amount(min_area, "min_area", _DEFAULT_MIN_AREA)
     reach = min(_amount(gap, "gap", 0), max(pixels.shape))
-    cover, _, shaded, step = foreground(pixels, polarity)
+    cover, _, shaded, speck, step = foreground(pixels, polarity)
+    least = _amount(min_area, "min_area", max(_DEFAULT_MIN_AREA, speck))
     runs, table = _mended(pieces_above(cover, coverage.SOLID, math.ceil(reach / step)), shaded)
     table = table[table[:, AREA] >= least / step**2]
     if min_area is None and len(table) > 1:
@@ -90,9 +90,11 @@ def isolate(pixels: NDArray[np.uint8], polarity: str) -> Regions:
     pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
     polarity : {"auto", "bright", "dark"}
     """
-    cover, contrast, _, step = foreground(pixels, polarity, _LONGEST_SIDE)
+    cover, contrast, _, speck, step = foreground(pixels, polarity, _LONGEST_SIDE)
     pieces = pieces_above(cover, coverage.SOLID)
-    if len(pieces.table) > 1:
+    if speck and pieces.table[:, AREA].max(initial=0) * step**2 < speck:
+        pieces = Pieces(pieces.runs, pieces.table[:0])
+    elif len(pieces.table) > 1:
         runs = pieces.runs[_of_main_shape(pieces, contrast)[pieces.runs[:, PIECE]]]
         runs[:, PIECE] = 0
         pieces = described(runs, 1)

@@ -52,15 +52,29 @@ def despeckled(planes: Planes, *, gentle: bool) -> Planes:
     return _filtered(partial(filters.median, gentle), planes, np.empty_like(planes))
 
 
+def cleared(planes: Planes) -> Planes:
+    """Return the first of some spent planes, set to zero."""
+    height, width = size_of(planes)
+    run_blocks(lambda top, bottom: planes[0, top:bottom].fill(0), height, _FILTER_NS / 2 * width)
+    return planes[:1]
+
+
 def pieces_above(plane: Planes, threshold: float, gap: int = 0) -> Pieces:
     """Return the connected components of the first plane's pixels above `threshold`."""
     level = min(max(int(threshold), 0), 255)
-    runs = np.empty((min(plane[0].size // 8, 16384 + plane[0].size // 128), RUN_COLUMNS), np.int32)
-    count = components.find_runs(plane, level, runs)
-    if count > len(runs):
-        runs = np.empty((count, RUN_COLUMNS), np.int32)
-        components.find_runs(plane, level, runs)
-    return described(runs[:count], components.connect(runs[:count], gap))
+    height, width = size_of(plane)
+    bands = {}
+
+    def scan(top: int, bottom: int) -> None:
+        pixels = (bottom - top) * width
+        runs = np.empty((min(pixels // 4, 16384 + pixels // 128), RUN_COLUMNS), np.int32)
+        while (count := components.find_runs(plane, level, top, bottom, runs)) > len(runs):
+            runs = np.empty((count, RUN_COLUMNS), np.int32)
+        bands[top] = runs[:count]
+
+    run_blocks(scan, height, _FILTER_NS * width)
+    runs = bands[0] if len(bands) == 1 else np.concatenate([bands[top] for top in sorted(bands)])
+    return described(runs, components.connect(runs, gap))
 
 
 def described(runs: Table, count: int) -> Pieces:

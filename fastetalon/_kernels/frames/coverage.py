@@ -127,7 +127,8 @@ def measure_tones(
         # The ramp keeps clear of the scatter of both the background and the object.
         reach = max(min(middle - 3 * spread, 2 * dim - level - middle), 0.3 * middle, 0.5)
         tones[piece, LEVEL], tones[piece, SOURCE] = level, source
-        tones[piece, EDGE] = (step > 1.7 * spread + max(spread, 1.5)) * (step - 1.7 * spread)
+        excess = step**2 - (1.7 * spread) ** 2  # noise alone makes steps, too
+        tones[piece, EDGE] = excess**0.5 if excess > max(1.75 * spread, 2.5) ** 2 else 0.0
         tones[piece, SHADED] = count > 30 and middle < 0.45 * level - spread
         tones[piece, SLIGHT] = noise > 0 and (count * 8 < above or dim < 0.6 * level)
         tones[piece, LOW], tones[piece, HIGH] = middle - reach, middle + reach
@@ -141,7 +142,6 @@ def paint(
     tones: NDArray[np.float64],
     clutter: float,
     strongest: int,
-    speck: int,
     out: Planes,
 ) -> None:
     """Write the coverage of the pieces that are objects; `out` must be zero.
@@ -158,8 +158,8 @@ def paint(
         if tones[piece, SLIGHT] and area < largest / 50:
             share = max(share, 0.5)
         least = max(clutter * min(1.3 + 8 / area**0.5, 4), strongest * min(share, 0.6))
-        is_soft = tones[piece, EDGE] < level * (0.15 if level > 2.5 * strongest else 0.04)
-        if area <= speck or level < least or is_soft:
+        is_soft = tones[piece, EDGE] < level * (0.15 if level > 3.5 * strongest else 0.03)
+        if level < least or is_soft:
             continue
         source, low = np.int64(tones[piece, SOURCE]), tones[piece, LOW]
         gain = 255 / (tones[piece, HIGH] - low)

@@ -160,11 +160,13 @@ def survey_noise(planes: Planes) -> tuple[float, float, float]:
         above, here, below = rows_around(planes, y % channels, y)
         for x in range(0, width, LANES):
             pixel = widened(planes, here + x)
-            jump = nearest = simd.absolute(pixel - widened(planes, here + x + 1))
+            low = high = right = widened(planes, here + x + 1)
             for at in (above - 1, above, above + 1, here - 1, below - 1, below, below + 1):
-                nearest = simd.minimum(nearest, simd.absolute(pixel - widened(planes, at + x)))
+                other = widened(planes, at + x)
+                low, high = simd.minimum(low, other), simd.maximum(high, other)
+            beyond, jump = simd.maximum(pixel - high, low - pixel), simd.absolute(pixel - right)
             inside = (1 << min(LANES, width - x)) - 1
-            spikes += simd.count_bits(simd.bits(nearest >= SPIKE) & inside)
+            spikes += simd.count_bits(simd.bits(beyond >= SPIKE) & inside)
             jumps += simd.count_bits(simd.bits(jump >= SPIKE) & inside)
         pixels += width
         for x in range(0, width - 1, 1 + width // 64):
@@ -178,25 +180,28 @@ def survey_noise(planes: Planes) -> tuple[float, float, float]:
 
 @helper
 def _discount_flanks(out: Planes, most: int) -> None:
-    """Forgive up to `most` of a slope that goes on all around: it is glare, not an edge."""
+    """Forgive a slope of up to `most` that goes on all around: it is glare, not an edge."""
     height, width = out.shape[1], width_of(out)
     lane = simd.iota(np.int16, LANES)
     for y in range(height):
         for x in range(0, width, LANES):
-            slope = simd.load(out, (1, y, x + 1), LANES)
-            around = simd.minimum(slope, most)
+            around = slope = simd.load(out, (1, y, x + 1), LANES)
             for row in (max(y - 2, 0), min(y + 2, height - 1)):
                 around = simd.minimum(around, simd.load(out, (1, row, x + 1), LANES))
             left = simd.select(lane >= max(2 - x, 0), simd.load(out, (1, y, x - 1), LANES), slope)
             has_right = lane < min(width - 2 - x, LANES)
             right = simd.select(has_right, simd.load(out, (1, y, x + 3), LANES), slope)
             around = simd.minimum(around, simd.minimum(left, right))
-            simd.store(out, (0, y, x + 1), 255 - (slope - around))
+            is_flank = (slope <= most) & (slope >> 1 <= around)
+            simd.store(out, (0, y, x + 1), 255 - simd.select(is_flank, slope - around, slope))
 
 
 @kernel
-def flatness(planes: Planes, out: Planes) -> tuple[float, int]:
-    """Write 255 less the edges' strength, and the Sobel slope; return its quartile and maximum."""
+def flatness(planes: Planes, out: Planes) -> tuple[float, float, int]:
+    """Write 255 less the edges' strength in the first plane, and the Sobel slope in the second.
+
+    Return the slope's lower quartile, median and maximum.
+    """
     channels, height, _ = planes.shape
     width = width_of(planes)
     histogram = simd.scratch(np.int32, 256)
@@ -216,10 +221,11 @@ def flatness(planes: Planes, out: Planes) -> tuple[float, int]:
             slope = simd.select(simd.iota(np.int16, LANES) < min(width - x, LANES), slope, 0)
             steepest = simd.maximum(steepest, slope)
             simd.store(out, (1, y, x + 1), simd.convert(slope, np.uint8))
-    _discount_flanks(out, simd.largest(steepest) >> 3)
+    _discount_flanks(out, simd.largest(steepest) // 6)
     count = 0
     for y in range(0, height, 1 + height // 32):
         for x in range(0, width, 1 + width // 32):
             histogram[out[1, y, x + 1]] += 1
             count += 1
-    return max(quantile(histogram, count, 0.25), 0.0), simd.largest(steepest)
+    quartile = max(quantile(histogram, count, 0.25), 0.0)
+    return quartile, quantile(histogram, count, 0.5), simd.largest(steepest)

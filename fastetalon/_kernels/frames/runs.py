@@ -18,11 +18,11 @@ PIECE_COLUMNS = 6
 
 
 @kernel
-def find_runs(plane: Planes, threshold: int, runs: Table) -> int:
+def find_runs(plane: Planes, threshold: int, top: int, bottom: int, runs: Table) -> int:
     """List the runs of pixels above `threshold`; return their number, even if they do not fit."""
     width = width_of(plane)
     ends = 0
-    for y in range(plane.shape[1]):
+    for y in range(top, bottom):
         inside = 0
         for x in range(0, width + 1, 64):
             word = 0
