@@ -1,0 +1,154 @@
+"""Pictures of results, drawn with Pillow."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw
+
+from fastetalon._lettering import font, legible
+from fastetalon.images import ImageLike, as_grey, as_pixels
+from fastetalon.match import Match
+
+__all__ = ["annotate", "confusion_picture", "gallery"]
+
+_KNOWN, _UNKNOWN, _ARROW = (52, 211, 153), (251, 113, 133), (251, 176, 36)
+_NIGHT, _TILE, _SHAPE = (15, 23, 42), (30, 41, 59), (226, 232, 240)
+_MUTED = (148, 163, 184)
+_SHORTEST_SIDE = 400  # a smaller picture is enlarged, to make room for text
+
+
+def annotate(image: ImageLike, matches: Match | Iterable[Match]) -> Image.Image:
+    """Draw matches on a copy of the image in which they were found.
+
+    A known shape gets a green box, its label and angle, and an arrow from its centroid that
+    points to where its example's top is. An unknown one gets a red box with only its corners.
+
+    Parameters
+    ----------
+    image : image
+    matches : Match or iterable of Match
+        From `Recognizer.recognize` or `Recognizer.find`.
+
+    Returns
+    -------
+    PIL.Image.Image
+        RGB. If both sides are under 400 pixels, it is enlarged by a whole factor.
+    """
+    matches = [matches] if isinstance(matches, Match) else list(matches)
+    picture = _as_rgb(as_pixels(image))
+    zoom = math.ceil(_SHORTEST_SIDE / max(picture.size))
+    if zoom > 1:
+        size = picture.width * zoom, picture.height * zoom
+        picture = picture.resize(size, Image.Resampling.NEAREST)
+    if not matches:
+        return picture
+    # Text grows with the picture, unless the objects are so small that it would hide them.
+    boxes = np.array([match.box for match in matches]) * zoom
+    typical = np.median((boxes[:, 2:] - boxes[:, :2]).max(axis=1))
+    text_size = round(max(min(max(picture.size) / 36, typical / 4), 12 if len(matches) > 1 else 16))
+    pen, line = ImageDraw.Draw(picture), max(round(text_size / 9), 1)
+    for match, box in zip(matches, boxes.tolist(), strict=True):
+        _draw_box(pen, box, line, match.label is not None)
+        _draw_arrow(pen, match, zoom, line)
+    for match, box in zip(matches, boxes.tolist(), strict=True):  # last, so that nothing hides text
+        _draw_tag(pen, match, box[0] - line, box[1] - line, text_size, picture.width)
+    return picture
+
+
+def _as_rgb(pixels: NDArray[Any]) -> Image.Image:
+    if pixels.ndim == 3 and pixels.shape[2] != 3:
+        pixels = as_grey(pixels)
+    if pixels.dtype != np.uint8:
+        levels = pixels.astype(np.float64)
+        levels -= levels.min()
+        pixels = np.rint(levels * (255 / (levels.max() or 1))).astype(np.uint8)
+    picture = Image.fromarray(pixels)
+    return picture if picture.mode == "RGB" else picture.convert("RGB")
+
+
+def _caption(match: Match) -> str:
+    if match.label is None:
+        return "? unknown"
+    angle = "" if match.angle is None else f"  {match.angle:z.0f}°"
+    return f"{legible(match.label)}{angle}{' mirrored' if match.mirrored else ''}"
+
+
+def _draw_box(pen: ImageDraw.ImageDraw, box: list[int], line: int, is_known: bool) -> None:
+    left, top, right, bottom = box[0] - line, box[1] - line, box[2] + line - 1, box[3] + line - 1
+    if is_known:
+        pen.rectangle((left, top, right, bottom), outline=_KNOWN, width=line)
+        return
+    arm = min(right - left, bottom - top) / 4
+    for x, across in ((left, arm), (right, -arm)):
+        for y, down in ((top, arm), (bottom, -arm)):
+            pen.line([(x + across, y), (x, y), (x, y + down)], _UNKNOWN, line + 1)
+
+
+def _draw_arrow(pen: ImageDraw.ImageDraw, match: Match, zoom: float, line: int) -> None:
+    if match.label is None or match.angle is None:
+        return
+    left, top, right, bottom = match.box
+    length = 0.4 * zoom * max(right - left, bottom - top)
+    start = complex(match.x + 0.5, match.y + 0.5) * zoom
+    ahead = -1j * np.exp(-1j * math.radians(match.angle))  # up, turned; y runs down
+    head = min(5 * line, length / 2)
+    neck = start + ahead * (length - head)
+    barbs = neck + ahead * head * np.array([1, 0.5j, -0.5j])
+    pen.line([(start.real, start.imag), (neck.real, neck.imag)], _ARROW, line)
+    pen.polygon([(point.real, point.imag) for point in barbs], _ARROW)
+    pen.circle((start.real, start.imag), 1.3 * line, _ARROW)
+
+
+def _draw_tag(
+    pen: ImageDraw.ImageDraw, match: Match, left: int, bottom: int, size: int, limit: int
+) -> None:
+    """Write the caption above its box, or as near to there as the picture's edges allow."""
+    text = _caption(match)
+    width, height = font(size).getlength(text) + 0.6 * size, 1.4 * size
+    x, y = max(min(left, limit - width), 0), max(bottom - height, 0)
+    pen.rectangle((x, y, x + width, y + height), _UNKNOWN if match.label is None else _KNOWN)
+    pen.text((x + width / 2, y + height / 2), text, _NIGHT, font(size), "mm")
+
+
+def gallery(
+    examples: Sequence[tuple[ImageLike, Any]],
+    rows: Mapping[str, Sequence[tuple[ImageLike, Match]]],
+) -> Image.Image:
+    """Lay out a few small, square pictures: what was taught, and below it what was recognised.
+
+    Parameters
+    ----------
+    examples : sequence of (image, label)
+    rows : mapping from a title to a sequence of (image, Match)
+
+    Returns
+    -------
+    PIL.Image.Image
+    """
+    sections: dict[str, Sequence[tuple[ImageLike, Any]]] = {"taught": examples, **rows}
+    fine = 2  # drawn larger and then reduced, which smooths the arrows
+    side, gap, title, caption = (fine * length for length in (195, 14, 34, 34))
+    step, columns = title + side + caption, max(map(len, sections.values()))
+    sheet = Image.new("RGB", (columns * (side + gap) + gap, len(sections) * step + gap), _NIGHT)
+    pen = ImageDraw.Draw(sheet)
+    for row, (heading, tiles) in enumerate(sections.items()):
+        top = row * step + title
+        pen.text((gap, top - 0.4 * title), legible(heading), _MUTED, font(14 * fine), "lm")
+        for column, (image, match) in enumerate(tiles):
+            left, grey = gap + column * (side + gap), _as_rgb(as_pixels(image)).convert("L")
+            tile = Image.new("RGB", (side, side), _TILE)
+            tile.paste(_SHAPE, mask=grey.resize(tile.size, Image.Resampling.NEAREST))
+            text, colour = legible(match), _SHAPE
+            if isinstance(match, Match):
+                _draw_arrow(ImageDraw.Draw(tile), match, side / grey.width, 3 * fine)
+                text, colour = _caption(match), _UNKNOWN if match.label is None else _KNOWN
+            pen.rounded_rectangle(
+                (left, top, left + side - 1, top + side + caption), gap / 2, _TILE
+            )
+            sheet.paste(tile, (left, top))
+            middle = left + side / 2, top + side + caption / 2
+            pen.text(middle, text, colour, font(17 * fine), "mm")
+    return sheet.reduce(fine)
