@@ -22,6 +22,7 @@ _HOMES = {
     "EdgeFeatures": "features.edges",
     "PseudoZernikeFeatures": "features.moments",
     "ZernikeFeatures": "features.moments",
+    "choose_order": "features.orders",
     "PixelFeatures": "features.pixels",
     "PlateFeatures": "features.plates",
     "load_folder": "folders",
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from fastetalon.features.edges import EdgeFeatures as EdgeFeatures
     from fastetalon.features.moments import PseudoZernikeFeatures as PseudoZernikeFeatures
     from fastetalon.features.moments import ZernikeFeatures as ZernikeFeatures
+    from fastetalon.features.orders import choose_order as choose_order
     from fastetalon.features.pixels import PixelFeatures as PixelFeatures
     from fastetalon.features.plates import PlateFeatures as PlateFeatures
     from fastetalon.folders import load_folder as load_folder

@@ -12,6 +12,8 @@ from fastetalon.features._base import REACH, Features, Vectors, stacked
 from fastetalon.moments import pseudo_zernike_moments, zernike_moments
 from fastetalon.polynomials import indices
 
+LEAST_ORDER = 2
+
 
 class MomentFeatures(Features):
     """The base of the two families."""
@@ -34,7 +36,7 @@ class MomentFeatures(Features):
         return [f"{family}_{n}_{m}" for n, m in self.indices_.tolist()]
 
     def _adopt(self, order: object) -> None:
-        self._order = whole_number(order, "order", 2, MAX_ORDER)
+        self._order = whole_number(order, "order", LEAST_ORDER, MAX_ORDER)
         pairs = indices(self._order, pseudo=self._pseudo)
         # Normalising fixes A00, and centring fixes A11.
         self._kept = np.flatnonzero((pairs[:, 0] > 1) | (pairs[:, 0] != pairs[:, 1]))

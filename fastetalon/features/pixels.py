@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fastetalon._kernels.shapes.stacking import round_levels
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
 from fastetalon._weights import whole_number
@@ -11,6 +12,10 @@ from fastetalon.features._base import REACH, Features, Vectors, flag, stacked
 from fastetalon.normalization import normalize
 
 MAX_SIZE = 512
+
+# A pixel that resampling barely touches has a tiny spread, which a classifier that standardises
+# its inputs would blow up. Rounding leaves it constant.
+_LEVELS = 4.0
 
 
 class PixelFeatures(Features):
@@ -23,8 +28,9 @@ class PixelFeatures(Features):
     size : int
         The side of the square, from 3 to 512.
     normalize : bool
-        Whether to centre the shape and scale it by its radius of gyration. If not, it keeps its
-        place and size, and must lie within `size` pixels of the image's top and left edges.
+        Whether to centre the shape, scale it by its radius of gyration and round to quarters. If
+        not, it keeps its place, size and levels, and must lie within `size` pixels of the image's
+        top and left edges.
     foreground : {"auto", "bright", "dark"}
         Which level is the shape.
     """
@@ -55,7 +61,9 @@ class PixelFeatures(Features):
             to_middle = (size - 1) / 2 - np.column_stack([shapes["x"], shapes["y"]])
             centers, radii = centers + to_middle * reduction[:, None], size / 2 * reduction
         squares = normalize(images, size, center=centers, radius=radii)
-        return squares.reshape(len(squares), -1).astype(np.float32)
+        out = np.empty((len(squares), size * size), np.float32)
+        round_levels(squares, _LEVELS if self._normalizes else 255.0, out)
+        return out
 
     def _adopt(self, size: object, normalizes: object) -> None:
         checked = whole_number(size, "size", 3, MAX_SIZE), flag(normalizes, "normalize")

@@ -3,6 +3,10 @@
 from fastetalon.reference.distances import in_spheres as in_spheres
 from fastetalon.reference.distances import nearest as nearest
 from fastetalon.reference.distances import pairwise_distances as pairwise_distances
+from fastetalon.reference.features import pixel_features as pixel_features
+from fastetalon.reference.features import plate_features as plate_features
+from fastetalon.reference.features import pseudo_zernike_features as pseudo_zernike_features
+from fastetalon.reference.features import zernike_features as zernike_features
 from fastetalon.reference.lvq import LVQ as LVQ
 from fastetalon.reference.mlp import mlp_descent as mlp_descent
 from fastetalon.reference.mlp import mlp_gradient as mlp_gradient
