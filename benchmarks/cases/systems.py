@@ -17,9 +17,9 @@ def aircraft(count, side, seed):
     return fe.datasets.views(shapes, names, count, size=side, two_level=True, random_state=seed)[:2]
 
 
-def mostly_close(ours, theirs):
-    """Assert that the features agree; a few may be rounded or cleaned differently."""
-    assert np.isclose(ours, theirs, rtol=1e-3, atol=1e-3).mean() > 0.99
+def within(share, ours, theirs):
+    """Assert that the features differ by less than a share of their length."""
+    assert np.linalg.norm(ours - theirs) < share * np.linalg.norm(theirs)
 
 
 def mostly_equal(ours, theirs):
@@ -36,7 +36,8 @@ def transform(name, count, side):
         "zernike": fe.reference.zernike_features,
         "pseudo-zernike": fe.reference.pseudo_zernike_features,
     }.get(name, partial(fe.reference.plate_features, fitted=features))
-    rival = Rival(lambda: partial(twin, images), mostly_close)
+    # The foreground stage halves a large shape, and the twin does not.
+    rival = Rival(lambda: partial(twin, images), partial(within, 0.01 if side <= 128 else 0.15))
     return Contest(partial(features.transform, images), rival)
 
 
