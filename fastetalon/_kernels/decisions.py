@@ -44,7 +44,7 @@ def _nearest(
     distances: Distances, row: int, span: Any, owners: Indices, marks: Indices, mark: int
 ) -> int:
     """Return the nearest column in `span` whose class is marked `mark` or higher, or else -1."""
-    best, least = np.intp(-1), np.inf
+    best, least = -1, np.inf
     for at in range(span[0], span[1], LANES):
         hopeful = _below(distances, row, at, span[1], least)
         while hopeful:
@@ -85,7 +85,7 @@ def _holder(
 
     Those classes are marked for the next level.
     """
-    (radii, owners), best, classes = spheres, np.intp(-1), np.intp(0)
+    (radii, owners), best, classes = spheres, -1, 0
     for at in range(span[0], span[1], LANES):
         held = _below(distances, row, at, span[1], simd.load_first(radii, at, LANES, span[1] - at))
         while held:
@@ -117,7 +117,7 @@ def descend(
     for row in range(len(distances)):
         for code in range(len(marks)):
             marks[code] = 0
-        winner = rule = level = np.intp(0)
+        winner = rule = level = 0
         for level in range(len(starts) - 1):
             span = starts[level], starts[level + 1]
             holder, classes = _holder(distances, row, span, (radii, owners), marks, level)

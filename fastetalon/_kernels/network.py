@@ -259,10 +259,10 @@ def respond(
     on meeting a NaN or an infinity.
     """
     classes, space = sums.shape[1], room.reshape(-1)
-    start = (-np.intp(space.ctypes.data) & (cpu.VECTOR_BYTES - 1)) // 4
-    middle = start + len(room) * first.shape[1]
+    origin = (-np.intp(space.ctypes.data) & (cpu.VECTOR_BYTES - 1)) // 4
+    middle = origin + len(room) * first.shape[1]
     end = middle + len(room) * second.shape[1]
-    hidden = space[start:middle].reshape(len(room), first.shape[1])
+    hidden = space[origin:middle].reshape(len(room), first.shape[1])
     outputs = space[middle:end].reshape(len(room), second.shape[1])
     inputs = space[end : end + len(room) * len(first)].reshape(len(room), len(first))
     for start in range(0, len(X), len(inputs)):

@@ -149,36 +149,45 @@ def conjugate(
     return len(losses)
 
 
+@helper
+def _adam_step(state: Descent, step: int, steps: int) -> None:
+    """Take step number `step` of `steps`, over which the rate falls to zero."""
+    weights, means, squares = state.weights.flat, state.direction, state.squares
+    rate, warmth = state.rate[0] * (1 - step / steps), min(step + 1.0, 3000.0)
+    length = rate * math.sqrt(1 - 0.99**warmth) / (1 - 0.9**warmth)
+    # A long run shrinks the weights no more than a short one.
+    shrink = 1 - rate * min(0.02, 60 / steps)
+    for at in range(0, len(weights), LANES):
+        slope = simd.load(state.gradient.flat, at, LANES)
+        mean = simd.fma(simd.load(means, at, LANES), 0.9, slope * 0.1)
+        square = simd.fma(simd.load(squares, at, LANES), 0.99, slope * slope * 0.01 + 1e-16)
+        kept = simd.load(weights, at, LANES) * shrink
+        simd.store(weights, at, simd.fma(mean / simd.sqrt(square), -length, kept))
+        simd.store(means, at, mean)
+        simd.store(squares, at, square)
+
+
 @kernel
 def adam(
     lesson: Lesson,
-    picks: Indices,
+    orders: Indices,
     state: Descent,
-    batch: int,
-    step: int,
-    steps: int,
-    decay: float,
-) -> float:
-    """Take an Adam step for each `batch` of `picks`, and return their summed loss.
+    schedule: tuple[int, int, int, int],
+    goal: float,
+    losses: Losses,
+) -> int:
+    """Take Adam's steps, with weight decay, on batches cut from `orders` (epochs, n).
 
-    The first is number `step` of `steps`, over which the rate falls to zero.
+    `schedule` holds the batches in an epoch, the first step to take, the one to stop at, and the
+    steps of the whole run. An epoch may span calls, so `losses` starts as zeros.
     """
-    weights, means, squares = state.weights.flat, state.direction, state.squares
-    loss, mean_bias, square_bias = 0.0, 0.9**step, 0.99**step
-    for start in range(0, len(picks), batch):
-        rows = picks[start : start + batch]
-        loss += len(rows) * backpropagate(lesson, rows, state.weights, state.gradient)
-        mean_bias, square_bias = 0.9 * mean_bias, 0.99 * square_bias
-        rate = state.rate[0] * (1 - (step + start // batch) / steps)
-        length = rate * math.sqrt(1 - square_bias) / (1 - mean_bias) * len(rows) / batch
-        for at in range(0, len(weights), LANES):
-            slope = simd.load(state.gradient.flat, at, LANES)
-            mean = simd.fma(simd.load(means, at, LANES), 0.9, slope * 0.1)
-            square = simd.fma(simd.load(squares, at, LANES), 0.99, slope * slope * 0.01 + 1e-16)
-            kept = simd.load(weights, at, LANES) * (1 - rate * decay)
-            simd.store(weights, at, simd.fma(mean / simd.sqrt(square), -length, kept))
-            simd.store(means, at, mean)
-            simd.store(squares, at, square)
-        if mean_bias < 1e-20:
-            mean_bias = 0.0
-    return loss
+    (batches, first, stop, steps), count = schedule, orders.shape[1]
+    for step in range(first, stop):
+        epoch, batch = step // batches - first // batches, step % batches
+        picks = orders[epoch][batch * count // batches : (batch + 1) * count // batches]
+        loss = backpropagate(lesson, picks, state.weights, state.gradient)
+        losses[epoch] += loss * len(picks) / count
+        _adam_step(state, step, steps)
+        if batch == batches - 1 and losses[epoch] <= goal:
+            return epoch + 1
+    return len(losses)

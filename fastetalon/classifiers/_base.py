@@ -45,10 +45,13 @@ class Classifier(Estimator):
         rows = as_table(X, "X")
         if not len(rows):
             raise ValueError(f"X has 0 samples (shape={rows.shape}); give at least one")
-        check_finite(rows, "X")
         classes, codes = encode_labels(y, len(rows), name="y")
-        learnt = self._learn(rows, codes, len(classes))
-        self._become(learnt, classes, rows.shape[1], _column_names(X))
+        try:
+            learnt = self._learn(rows, codes, len(classes))
+            self._become(learnt, classes, rows.shape[1], _column_names(X))
+        except ValueError:
+            check_finite(rows, "X")  # learning only notices such values, which saves it a pass
+            raise
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
@@ -65,6 +68,7 @@ class Classifier(Estimator):
         return self._ranking(self._rows(X))
 
     def _learn(self, X: Table, codes: Codes, classes: int) -> Learnt:
+        """Return what to keep. A NaN or an infinity must raise a ValueError here or in `_adopt`."""
         raise NotImplementedError
 
     def _read(self, state: State) -> Learnt:

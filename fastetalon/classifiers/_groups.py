@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels.etalons import LANES, add_offsets
+from fastetalon._tables import check_finite
 from fastetalon.classifiers._base import Codes, Table, floats
 
 _BLOCK_VALUES = 1 << 20
@@ -31,12 +32,16 @@ def means_and_spreads(
     return origins + offsets, np.sqrt(np.maximum(squares - offsets**2, 0))
 
 
-def etalons_of(X: Table, groups: Codes, count: int, metric: str) -> Table:
+def etalons_of(
+    X: Table, groups: Codes, count: int, metric: str, means: Table | None = None
+) -> Table:
     """Return each group's etalon, shape (count, d): float32 if `X` is, and otherwise float64."""
     if metric == "hamming":  # a mean would differ from every row in nearly every feature
+        check_finite(X, "X")
         parts = np.split(X[np.argsort(groups, kind="stable")], np.bincount(groups).cumsum()[:-1])
         return floats(np.array([_commonest(part) for part in parts]))
-    means = means_and_spreads(X, groups, count)[0].astype(floats(X[:0]).dtype)
+    means = means_and_spreads(X, groups, count)[0] if means is None else means
+    means = means.astype(floats(X[:0]).dtype)
     if metric == "cosine":  # rows that cancel out leave no direction
         cancelled = ~means.any(axis=1)
         means[cancelled] = X[members(groups, count)[cancelled]]

@@ -1,7 +1,7 @@
 """Train a perceptron with one hidden layer on standardised rows."""
 
 import math
-from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,17 @@ from fastetalon._kernels import solvers
 from fastetalon._kernels.network import BATCH, LANES, Floats, Lesson, Network
 from fastetalon.classifiers._base import WORK_PER_CALL, Codes, aligned
 
-SOLVERS = ("adam", "backprop", "momentum", "adaptive", "fletcher-reeves", "polak-ribiere")
+# Each solver's usual number of epochs. Adam's depends on the number of rows.
+SOLVERS = {
+    "adam": None,
+    "backprop": 2000,
+    "momentum": 2000,
+    "adaptive": 2000,
+    "fletcher-reeves": 300,
+    "polak-ribiere": 300,
+}
+_BATCH, _SMALLEST_BATCH = 48, 12  # a small set gets small batches, for more steps an epoch
+_SHUFFLED_ROWS = 1 << 17  # at a time
 
 _LARGEST_SPAN = 500  # rows; beyond it, finding their span takes longer than it saves
 
@@ -61,13 +71,14 @@ def train(
     if not plan.softmax:  # each output starts at its share, or the first steps saturate them all
         weights.second[hidden, :classes] = -math.log(max(classes - 1, 1))
         weights.second[hidden] -= weights.second[:hidden].sum(axis=0) / 2
-    moments = aligned(2, len(weights.flat))
+    direction, squares = aligned(2, len(weights.flat))
     rate = _default_rate(plan, features, classes) if plan.rate is None else plan.rate
-    state = solvers.Descent(weights, room[0], room[1], room[2], *moments, np.array([rate]))
+    state = solvers.Descent(
+        weights, room[0], room[1], room[2], direction, squares, np.array([rate])
+    )
 
     task = lesson(inputs, codes, hidden, classes, plan.softmax)
-    epochs = _adam(task, state, plan, rng) if plan.solver == "adam" else _whole(task, state, plan)
-    losses = np.concatenate(list(epochs))
+    losses = _run(task, state, plan, rng)
     if not (np.isfinite(weights.flat).all() and np.isfinite(losses).all()):
         raise ValueError(f"training diverged; set a learning_rate below {rate:g}")
 
@@ -87,8 +98,11 @@ def _span(rows: Floats) -> tuple[Floats, Floats]:
     # The ridge makes room for repeated rows and for rounding in the product.
     ridge = 1e-6 * (gram.trace() + 1)
     lower = np.linalg.cholesky(gram + ridge * np.eye(len(gram)))
-    mixing = np.linalg.inv(lower).T
-    coordinates = np.column_stack([lower - ridge * mixing, np.ones(len(rows))])  # gram @ mixing
+    # Adam moves all coordinates equally fast, so a cosine transform spreads the signal over all.
+    places = np.arange(len(rows), dtype=np.float32) + 0.5
+    turn = np.cos(np.outer(places, places * (np.pi / len(rows)))) * math.sqrt(2 / len(rows))
+    mixing = np.linalg.solve(lower.T, turn)
+    coordinates = np.column_stack([gram @ mixing, np.ones(len(rows))])
     return np.ascontiguousarray(coordinates, np.float32), mixing.astype(np.float32)
 
 
@@ -98,40 +112,35 @@ def _default_rate(plan: Plan, features: int, classes: int) -> float:
     return (0.5 if plan.softmax else classes) * min(1.0, math.sqrt(50 / plan.hidden))
 
 
-def _adam(
+def _run(
     task: Lesson, state: solvers.Descent, plan: Plan, rng: np.random.Generator
-) -> Iterator[NDArray[np.float64]]:
-    """Yield the losses of Adam's epochs."""
-    count = len(task.rows)
-    batches = math.ceil(count / 48)
-    batch = math.ceil(count / batches)
-    epochs = plan.epochs or max(30, math.ceil(500 / batches)) * (10 if plan.goal else 1)
-    steps = epochs * batches
-    decay = min(0.02, 60 / steps)  # a long run shrinks the weights no more than a short one
-    chunk = batch * max(1, WORK_PER_CALL // (batch * len(state.direction)))
-    for epoch in range(epochs):
-        order, loss = rng.permutation(count), 0.0
-        for start in range(0, count, chunk):
-            step, picks = epoch * batches + start // batch, order[start : start + chunk]
-            loss += solvers.adam(task, picks, state, batch, step, steps, decay)
-        yield np.array([loss / count])
-        if loss / count <= plan.goal:
-            return
-
-
-def _whole(task: Lesson, state: solvers.Descent, plan: Plan) -> Iterator[NDArray[np.float64]]:
-    """Yield the losses of a solver that takes one step an epoch, on all the rows."""
-    picks = np.arange(len(task.rows))
-    solve: Callable[..., int]
-    if plan.solver in ("fletcher-reeves", "polak-ribiere"):
-        solve, options, epochs = solvers.conjugate, (plan.solver == "polak-ribiere",), 300
-    else:
-        momentum = plan.momentum if plan.solver == "momentum" else 0.0
-        solve, options, epochs = solvers.descend, (momentum, plan.solver == "adaptive"), 2000
-    left = plan.epochs or epochs * (10 if plan.goal else 1)
-    chunk = max(4, min(WORK_PER_CALL // (len(picks) * len(state.direction)), 4096))
-    while left:
-        losses = np.empty(min(chunk, left))
-        ran = solve(task, picks, state, *options, plan.goal, losses)
-        yield losses[:ran]
-        left = left - ran if ran == len(losses) and losses[-1] > plan.goal else 0
+) -> NDArray[np.float64]:
+    """Run the solver, a bounded amount of work a call, and return each epoch's loss."""
+    count, solver = len(task.rows), plan.solver
+    batches = max(math.ceil(count / _BATCH), min(count // _SMALLEST_BATCH, 16))
+    usual = SOLVERS[solver] or max(30, math.ceil(500 / batches))
+    epochs = plan.epochs or usual * (10 if plan.goal else 1)
+    picks, work = np.arange(count), count * len(state.direction)
+    pieces = min(math.ceil(work / WORK_PER_CALL), batches)  # of an epoch of Adam's
+    longest = min(WORK_PER_CALL // work, _SHUFFLED_ROWS // count) + 1
+    curve, done = [], 0
+    while done < epochs:
+        # Calls grow longer, so that few shuffles are drawn in vain before an early stop.
+        losses = np.zeros(min(epochs - done, longest, 32 + done))
+        if solver == "adam":
+            orders = rng.permuted(np.tile(picks, (len(losses), 1)), axis=1)
+            ends = [done * batches + len(losses) * batches * i // pieces for i in range(pieces + 1)]
+            for first, stop in pairwise(ends):
+                schedule = batches, first, stop, epochs * batches
+                ran = solvers.adam(task, orders, state, schedule, plan.goal, losses)
+        elif solver in ("fletcher-reeves", "polak-ribiere"):
+            polak = solver == "polak-ribiere"
+            ran = solvers.conjugate(task, picks, state, polak, plan.goal, losses)
+        else:
+            momentum, adapts = plan.momentum * (solver == "momentum"), solver == "adaptive"
+            ran = solvers.descend(task, picks, state, momentum, adapts, plan.goal, losses)
+        curve.append(losses[:ran])
+        done += ran
+        if ran < len(losses) or not losses[-1] > plan.goal:
+            break
+    return np.concatenate(curve)

@@ -41,11 +41,12 @@ class NearestEtalon(StoredRows):
     def _learn(self, X: Table, codes: Codes, classes: int) -> Learnt:
         check_metric(self.metric)
         weighted = choice("weighted", self.weighted, (False, True))
+        means, spreads = means_and_spreads(X, codes, classes)
         return {
-            "rows": etalons_of(X, codes, classes, self.metric),
+            "rows": etalons_of(X, codes, classes, self.metric, means),
             "owners": np.arange(classes),
             "metric": self.metric,
-            "spreads": _spreads(X, codes, classes) if weighted else None,
+            "spreads": _floored(spreads, means, np.bincount(codes)) if weighted else None,
         }
 
     def _read(self, state: State) -> Learnt:
@@ -82,11 +83,9 @@ class NearestEtalon(StoredRows):
         return self._owners[best]
 
 
-def _spreads(X: Table, codes: Codes, classes: int) -> NDArray[np.float64]:
-    """Return each class's standard deviations; where it cannot tell them, borrow the others'."""
-    means, spreads = means_and_spreads(X, codes, classes)
-    sizes = np.bincount(codes)
-    within = np.sqrt(sizes @ spreads**2 / max(len(X) - classes, 1))
+def _floored(spreads: Table, means: Table, sizes: Codes) -> NDArray[np.float64]:
+    """Return usable standard deviations: where a class cannot tell them, it borrows the others'."""
+    within = np.sqrt(sizes @ spreads**2 / max(sizes.sum() - len(sizes), 1))
     between = (means - means[0]).std(axis=0)
     usual = np.where(within > 0, within, np.where(between > 0, between, np.inf))
     return np.where(sizes[:, None] > 1, np.maximum(spreads, _FLOOR * usual), usual)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels import quantization as kernels
+from fastetalon._tables import check_finite
 from fastetalon.classifiers._base import (
     WORK_PER_CALL,
     Codes,
@@ -82,6 +83,7 @@ class LVQ(StoredRows):
             rate = real("learning_rate", self.learning_rate, positive=True, below=1)
         epochs, rng = whole("epochs", self.epochs, 0), generator(self.random_state)
 
+        check_finite(X, "X")
         # One shift and one factor keep the geometry, and bring any data within float32's reach.
         X = floats(X)
         rows = X - X.mean(axis=0)

@@ -154,15 +154,23 @@ class MLP(Classifier):
     def _respond(self, X: Table, sums: NDArray[np.float64]) -> Codes:
         """Return each row's two best classes, and fill `sums`, unless it has no rows."""
         ranks = np.empty((len(X), 2), np.intp)
-
-        def work(start: int, stop: int) -> None:
-            rows, layers = floats(X[start:stop]), self._layers
-            room = np.empty((min(stop - start, _BATCH), self._room), np.float32)
-            if not kernels.respond(rows, *layers, room, ranks[start:stop], sums[start:stop]):
-                check_finite(X, "X")
-
-        run_blocks(work, len(X), self._row_ns)
+        if len(X) <= _BATCH:
+            finite = [self._answer(X, ranks, sums)]
+        else:
+            finite = []
+            run_blocks(
+                lambda i, j: finite.append(self._answer(X[i:j], ranks[i:j], sums[i:j])),
+                len(X),
+                self._row_ns,
+                multiple=_BATCH,
+            )
+        if not all(finite):
+            check_finite(X, "X")
         return ranks
+
+    def _answer(self, X: Table, ranks: Codes, sums: NDArray[np.float64]) -> bool:
+        room = np.empty((min(len(X), _BATCH) or 1, self._room), np.float32)
+        return kernels.respond(floats(X), *self._layers, room, ranks, sums)
 
 
 def _scaling(mean: NDArray[np.float64], scale: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -47,7 +47,7 @@ class LVQ:
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the label of each row's nearest prototype."""
         nearest = [((x - self.prototypes_) ** 2).sum(axis=1).argmin() for x in np.asarray(X)]
-        return self.prototype_labels_[nearest]
+        return np.asarray(self.prototype_labels_[nearest])
 
 
 def _pulls(

@@ -229,7 +229,7 @@ def test_a_damaged_state_is_refused(model):
         if name != "classes":
             damaged.append({name: array + (np.nan if array.dtype.kind == "f" else 10**6)})
     for change in damaged:
-        with pytest.raises(ValueError, match="shape|holds|must"):
+        with pytest.raises(ValueError, match=r"shape|holds|must"):
             clone(model)._restore(State(state | change))
 
 
