@@ -82,9 +82,6 @@ def _grid_job(rings: int, sectors: int, subdivisions: tuple[int, ...] | None) ->
     starts, in_ring = counts.cumsum() - counts, counts.repeat(counts)
     # The angle within its quadrant of the ray that ends each cell. Rays on an axis are not read.
     quarters = np.maximum(4 * (np.arange(cells) - starts.repeat(counts) + 1) % in_ring, 0.5)
-    angles = np.pi / 2 * quarters / in_ring
-    table = np.zeros((rings + cells, 4))
-    table[:rings, 0], table[:rings, 1] = starts, counts
-    table[rings:, 0], table[rings:, 1] = np.sin(angles), np.cos(angles)
-    table[rings:, 2:] = 1 / table[rings:, :2]
+    slopes = np.tan(np.pi / 2 * quarters / in_ring)
+    table = np.vstack([np.column_stack([starts, counts]), np.column_stack([slopes, 1 / slopes])])
     return Job(kernels.circular_grid, table, rings, cells, 1.0)

@@ -26,7 +26,7 @@ def blobs(count, side, levels):
 def cells(side, count):
     """Return a label image of about `count` ellipses that cover a third of it."""
     rng, across = np.random.default_rng(0), round(count**0.5)
-    (row, y), (column, x) = np.divmod(np.indices((side, side)) * across / side, 1)
+    (row, column), (y, x) = np.divmod(np.indices((side, side)) * across / side, 1)
     ids = (row * across + column).astype(np.int32)
     turn = np.exp(1j * rng.uniform(0, np.pi, across**2))
     long, short = rng.uniform([0.33, 0.22], [0.47, 0.33], (across**2, 2)).T

@@ -24,6 +24,7 @@ LANES = cpu.lanes(np.float64)
 FINE, NOT_FINITE, BLANK, NO_MASS, EMPTY_DISC = range(5)
 _SCAN = 32
 _BAND = 8
+_NOWHERE = 1 << 62
 
 
 class Box(NamedTuple):
@@ -71,8 +72,8 @@ def columns(x: float) -> simd.Vector:
 @helper
 def span(extents: Extents, top: int, bottom: int) -> tuple[int, int]:
     """Return the range of columns that holds the nonzero pixels of some rows."""
-    left, right = simd.item(extents, (top, 0)), simd.item(extents, (top, 1))
-    for y in range(top + 1, bottom):
+    left, right = _NOWHERE, 0
+    for y in range(top, bottom):
         left, right = min(left, simd.item(extents, (y, 0))), max(right, simd.item(extents, (y, 1)))
     return left, right
 
@@ -120,12 +121,22 @@ def _scan(image: Pixels, extents: Extents) -> Box:
     return Box(left, top, right, bottom)
 
 
+@helper
+def _zero_if_finite(image: Pixels) -> float:
+    found = simd.load_first(image, max(image.size - _SCAN, 0), _SCAN, image.size) * 0
+    for at in range(0, image.size - _SCAN + 1, _SCAN):
+        found += simd.load(image, at, _SCAN) * 0
+    return float(simd.total(found))
+
+
 @kernel
 def weigh(image: Pixels, extents: Extents, wanted: bool) -> tuple[Box, Sums]:
     """Fill `extents`. Return the box of the nonzero pixels, and their sums if `wanted`."""
     box = _scan(image, extents)
+    if not wanted:
+        return box, (_zero_if_finite(image), 0.0, 0.0, 0.0)
     mass = x_moment = y_moment = peak = zeros = simd.zeros(np.float64, LANES)
-    for top in range(box.top, box.bottom if wanted else 0, _BAND):
+    for top in range(box.top, box.bottom, _BAND):
         bottom = min(top + _BAND, box.bottom)
         left, right = span(extents, top, bottom)
         for x in range(left, right, LANES):
@@ -177,17 +188,18 @@ def complete(given: Floats, extents: Extents, box: Box, sums: Sums) -> tuple[int
 
 
 @helper
-def locate(image: Pixels, given: Floats, extents: Extents) -> tuple[int, Box, Disc]:
+def locate(image: Pixels, given: Floats, extents: Extents, with_mass: bool) -> tuple[int, Box, Disc]:
     """Fill `extents`, and return a status, the box of the nonzero pixels and the whole disc."""
-    box, sums = weigh(image, extents, math.isnan(given[3]))
+    box, sums = weigh(image, extents, math.isnan(given[3] if with_mass else given[0]))
     status, disc = complete(given, extents, box, sums)
     return status, box, disc
 
 
-def over_images(job: Callable[..., bool]) -> Callable[..., int]:
+def over_images(job: Callable[..., bool], *, with_mass: bool = False) -> Callable[..., int]:
     """Make a kernel that locates each image of a stack and fills its row of `out` by `job`.
 
     `job(image, extents, box, disc, table, option, out)` returns False if it finds no weight.
+    The disc's mass and peak can be relied on only `with_mass`.
     `discs` has a row an image, or one for all. The kernel returns 8 * index + status for the
     first image that fails, or 0.
     """
@@ -197,7 +209,8 @@ def over_images(job: Callable[..., bool]) -> Callable[..., int]:
         stack: Pixels, discs: Floats, table: Floats, option: int, extents: Extents, out: Floats
     ) -> int:
         for index in range(len(stack)):
-            status, box, disc = locate(stack[index], discs[min(index, len(discs) - 1)], extents)
+            given = discs[min(index, len(discs) - 1)]
+            status, box, disc = locate(stack[index], given, extents, with_mass)
             if status == FINE and not job(
                 stack[index], extents, box, disc, table, option, out[index]
             ):

@@ -98,4 +98,4 @@ def _normalized(
     return True
 
 
-normalize = over_images(_normalized)
+normalize = over_images(_normalized, with_mass=True)

@@ -177,7 +177,7 @@ def measure_objects(
         if enclosed:
             circle = _enclosing_circle(runs, own, box)
             given[0], given[1], given[2] = circle.x, circle.y, math.sqrt(circle.squared_radius)
-        status, found, disc = locate(patch, given, extents)
+        status, found, disc = locate(patch, given, extents, False)
         if status != FINE:
             return 8 * index + status
         has_weight = moments_of(patch, extents, found, disc, table, 1 - enclosed, moments[index])

@@ -42,7 +42,7 @@ LEGENDRE, GEGENBAUER, ROTATIONS = range(3)
 # A pixel whose centre is on the circle is inside, whichever way the squares round.
 RIM = 1 + 2.0**-48
 
-_ROWS = cpu.REGISTERS // 4  # a tile and the two terms of its recurrence fill the registers
+_ROWS = cpu.REGISTERS // 8  # the recurrence keeps five tiles in the registers
 _TILE = _ROWS * LANES
 _PANEL = 4 * LANES  # columns that step 2 takes at once
 _PANEL_SUMS = (MAX_ORDER + 2) * _PANEL
@@ -65,17 +65,29 @@ _add_rows = _row_adder(_ROWS)
 
 
 @helper
-def _add_chebyshev(weights: simd.Vector, t: simd.Vector, order: int, sums: Floats, at: int) -> None:
-    """Add the tile's sums of f T_k(t) to those of its columns, two degrees a turn."""
-    twice, even, odd = t + t, weights, weights * t
+def _add_chebyshev(
+    even: simd.Vector, odd: simd.Vector, t: simd.Vector, order: int, sums: Floats, at: int
+) -> None:
+    """Add to its columns' sums a tile's `even` times T_0(t), T_2(t).. and `odd` times T_1(t).."""
+    odd *= t
+    t2 = (t + t) * t - 1.0
+    twice, last_even, last_odd = t2 + t2, even * t2, odd
     for k in range(0, order + 1, 2):
         here = k * _PANEL + at
         simd.store(sums, here, simd.load(sums, here, LANES) + _add_rows(even))
-        if k == order:
-            break
         simd.store(sums, here + _PANEL, simd.load(sums, here + _PANEL, LANES) + _add_rows(odd))
-        even = twice * odd - even
-        odd = twice * even - odd
+        last_even, even = even, twice * even - last_even  # T_(k+2) = 2 T_2 T_k - T_(k-2)
+        last_odd, odd = odd, twice * odd - last_odd
+
+
+@helper
+def _load_rows(image: Pixels, x: int, top: int, step: int, limits: simd.Vector, rises: Floats) -> simd.Vector:
+    """Load a tile from row `top` on, with zeros wherever a row's rise exceeds a column's limit."""
+    tile = simd.scratch(np.float64, _TILE)
+    for row in range(_ROWS):
+        pixels = load_weights(image, x, min(max(top + step * row, 0), len(image) - 1))
+        simd.store(tile, row * LANES, simd.select(limits >= rises[row], pixels, 0.0))
+    return simd.load(tile, 0, _TILE)
 
 
 @helper
@@ -88,7 +100,11 @@ def _sum_columns(
     times_rho: bool,
     sums: Floats,
 ) -> simd.Vector:
-    """Do step 1 for a panel of columns, and return their h."""
+    """Do step 1 for a panel of columns, and return their h.
+
+    If the centre lies on a row or halfway between two, each row above it shares its T_k, up to
+    sign, with one below, and the two are taken as one.
+    """
     place = simd.iota(np.float64, _PANEL) + panel.left
     across = (place - disc.x) * (place - disc.x)
     squared_radius = disc.radius * disc.radius
@@ -99,23 +115,41 @@ def _sum_columns(
     for k in range(order + 2):
         simd.store(sums, k * _PANEL, simd.zeros(np.float64, _PANEL))
 
-    weights, heights = simd.scratch(np.float64, _TILE), simd.scratch(np.float64, _TILE)
-    for top in range(panel.top, panel.bottom, _ROWS):
-        left, right = span(extents, top, min(top + _ROWS, panel.bottom))
-        first = max(left - panel.left, 0) // LANES * LANES
-        for at in range(first, min(right, panel.right) - panel.left, LANES):
+    mirror = math.floor(2 * disc.y)  # a row plus its partner
+    is_paired = mirror == 2 * disc.y and panel.top < disc.y < panel.bottom - 1
+    first, last = panel.top, panel.bottom
+    if is_paired:
+        first, last = min(first, mirror + 1 - last), mirror // 2 + 1
+    rises, partner_rises = simd.scratch(np.float64, _ROWS), simd.scratch(np.float64, _ROWS)
+    heights, radii = simd.scratch(np.float64, _TILE), simd.scratch(np.float64, _TILE)
+    for top in range(first, last, _ROWS):
+        bottom = min(top + _ROWS, last)
+        left, right = span(extents, max(top, panel.top), bottom)
+        for row in range(_ROWS):
+            y, rise = top + row, (disc.y - (top + row)) ** 2
+            rises[row] = rise if panel.top <= y < bottom else math.inf
+            partner_rises[row] = rise if y < mirror - y < panel.bottom else math.inf
+        if is_paired:
+            below = span(extents, mirror + 1 - bottom, min(mirror + 1 - top, panel.bottom))
+            left, right = min(left, below[0]), max(right, below[1])
+        start = max(left - panel.left, 0) // LANES * LANES
+        for at in range(start, min(right, panel.right) - panel.left, LANES):
+            x, limit = panel.left + at, simd.load(limits, at, LANES)
+            if is_paired and not simd.bits(limit >= (disc.y - (bottom - 1)) ** 2):
+                continue
+            even = odd = _load_rows(image, x, top, 1, limit, rises)
+            if is_paired:
+                partners = _load_rows(image, x, mirror - top, -1, limit, partner_rises)
+                even, odd = even + partners, odd - partners
             for row in range(_ROWS):
-                up = disc.y - (top + row)
-                rise = up * up if top + row < panel.bottom else math.inf
-                pixels = load_weights(image, panel.left + at, min(top + row, panel.bottom - 1))
-                pixels = simd.select(simd.load(limits, at, LANES) >= rise, pixels, 0.0)
-                if times_rho:
-                    dx = columns(panel.left + at) - disc.x
-                    pixels *= simd.sqrt(dx * dx + up * up) * (1 / disc.radius)
-                simd.store(weights, row * LANES, pixels)
-                simd.store(heights, row * LANES, simd.load(scales, at, LANES) * up)
-            tile, t = simd.load(weights, 0, _TILE), simd.load(heights, 0, _TILE)
-            _add_chebyshev(tile, t, order, sums, at)
+                simd.store(heights, row * LANES, simd.load(scales, at, LANES) * (disc.y - (top + row)))
+            if times_rho:
+                dx = columns(x) - disc.x
+                for row in range(_ROWS):
+                    simd.store(radii, row * LANES, dx * dx + (disc.y - (top + row)) ** 2)
+                rho = simd.sqrt(simd.load(radii, 0, _TILE)) * (1 / disc.radius)
+                even, odd = even * rho, odd * rho
+            _add_chebyshev(even, odd, simd.load(heights, 0, _TILE), order, sums, at)
     return chords / disc.radius
 
 
