@@ -1,7 +1,8 @@
 """The step that moments, grids and normalisation share: find an image's centroid and disc.
 
-`extents[y]` is the range of columns between the first and last nonzero pixels of row y. Later
-steps walk only those ranges, so the background is read once, a whole vector at a time.
+`extents[y]` is (-left, right), the range of columns between the first and last nonzero pixels of
+row y; the sign lets one maximum join two ranges. Later steps walk only those ranges, so the
+background is read once, a whole vector at a time.
 """
 
 import math
@@ -22,9 +23,9 @@ Sums: TypeAlias = tuple[float, float, float, float]  # of f, x f and y f, and th
 
 LANES = cpu.lanes(np.float64)
 FINE, NOT_FINITE, BLANK, NO_MASS, EMPTY_DISC = range(5)
-_SCAN = 32
+_SCAN = cpu.VECTOR_BYTES
 _BAND = 8
-_NOWHERE = 1 << 62
+_NOWHERE = 1 << 60
 
 
 class Box(NamedTuple):
@@ -56,11 +57,13 @@ def _nonzero(image: Pixels, at: int) -> int:
 
 @helper
 def load_weights(image: Pixels, x: int, y: int) -> simd.Vector:
-    """Load pixels from (x, y) on as float64. The caller masks the lanes past the row's end."""
+    """Load pixels from (x, y) on as float64. The caller masks whatever lies outside the image."""
     at = y * image.shape[1] + x
-    if at + LANES <= image.size:
-        return simd.convert(simd.load(image, at, LANES), np.float64)
-    return simd.convert(simd.load_first(image, at, LANES, image.size - at), np.float64)
+    if 0 <= at <= image.size - LANES:
+        pixels = simd.load(image, at, LANES)
+    else:
+        pixels = simd.load_first(image, at, LANES, image.size - at if at >= 0 else 0)
+    return simd.convert(pixels, np.float64)
 
 
 @helper
@@ -72,10 +75,10 @@ def columns(x: float) -> simd.Vector:
 @helper
 def span(extents: Extents, top: int, bottom: int) -> tuple[int, int]:
     """Return the range of columns that holds the nonzero pixels of some rows."""
-    left, right = _NOWHERE, 0
+    widest = simd.splat(-_NOWHERE, 2)
     for y in range(top, bottom):
-        left, right = min(left, simd.item(extents, (y, 0))), max(right, simd.item(extents, (y, 1)))
-    return left, right
+        widest = simd.maximum(widest, simd.load(extents, 2 * y, 2))
+    return -simd.lane(widest, 0), simd.lane(widest, 1)
 
 
 @helper
@@ -91,21 +94,24 @@ def clip(box: Box, x: float, y: float, reach: float) -> Box:
 
 @helper
 def _row_extent(image: Pixels, row: int, width: int) -> tuple[int, int]:
-    left = right = width
-    for start in range(0, width, _SCAN):
-        found = _nonzero(image, row + start)
-        if found:
-            left = start + simd.lowest_bit(found)
-            break
+    left, found = 0, _nonzero(image, row)
+    if width <= _SCAN + 1:  # in one step, which takes in the usual 65
+        found &= ~(-2 << (min(width, _SCAN) - 1))
+        if simd.item(image, row + width - 1) != 0:
+            return min(simd.lowest_bit(found), width - 1), width
+        return (simd.lowest_bit(found) if found else width), bit_length(found)
+    while found == 0 and left + _SCAN < width:
+        left += _SCAN
+        found = _nonzero(image, row + left)
+    left += simd.lowest_bit(found)
     if left >= width:
         return width, 0
-    for stop in range(width, left, -_SCAN):
-        start = max(stop - _SCAN, left)
-        found = _nonzero(image, row + start) & ((1 << (stop - start)) - 1)
-        if found:
-            right = start + bit_length(found)
-            break
-    return left, right
+    start = width - _SCAN
+    found = _nonzero(image, row + start)
+    while found == 0:
+        start = max(start - _SCAN, 0)
+        found = _nonzero(image, row + start)
+    return left, start + bit_length(found)
 
 
 @helper
@@ -115,7 +121,7 @@ def _scan(image: Pixels, extents: Extents) -> Box:
     left, top, right, bottom = width, height, 0, 0
     for y in range(height):
         first, stop = _row_extent(image, y * width, width)
-        extents[y, 0], extents[y, 1] = first, stop
+        extents[y, 0], extents[y, 1] = -first, stop
         if stop:
             left, top, right, bottom = min(left, first), min(top, y), max(right, stop), y + 1
     return Box(left, top, right, bottom)
@@ -160,7 +166,7 @@ def _farthest_corner(extents: Extents, box: Box, x: float, y: float) -> float:
     """Return the radius of the disc round (x, y) that just holds every nonzero pixel whole."""
     farthest = 0.0
     for row in range(box.top, box.bottom):
-        left, right = simd.item(extents, (row, 0)), simd.item(extents, (row, 1))
+        left, right = span(extents, row, row + 1)
         if right:
             across, down = max(x - left + 0.5, right - 0.5 - x), abs(row - y) + 0.5
             farthest = max(farthest, across * across + down * down)

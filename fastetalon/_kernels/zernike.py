@@ -44,7 +44,9 @@ RIM = 1 + 2.0**-48
 
 _ROWS = cpu.REGISTERS // 8  # the recurrence keeps five tiles in the registers
 _TILE = _ROWS * LANES
-_PANEL = 4 * LANES  # columns that step 2 takes at once
+_GROUP = 4 * LANES  # columns that step 2 takes at once
+_PANEL = 96  # and step 1
+_CHORDS = 3 * _PANEL
 _PANEL_SUMS = (MAX_ORDER + 2) * _PANEL
 _POLYNOMIALS = (MAX_ORDER + 1) * (MAX_ORDER + 2) // 2
 _SHORTEST_CHORD = 2.0**-52
@@ -62,6 +64,8 @@ def _row_adder(rows: int) -> Callable[[simd.Vector], simd.Vector]:
 
 
 _add_rows = _row_adder(_ROWS)
+_by_row = simd.shuffler(tuple(lane // LANES for lane in range(_TILE)))
+_by_column = simd.shuffler(tuple(lane % LANES for lane in range(_TILE)))
 
 
 @helper
@@ -81,13 +85,28 @@ def _add_chebyshev(
 
 
 @helper
-def _load_rows(image: Pixels, x: int, top: int, step: int, limits: simd.Vector, rises: Floats) -> simd.Vector:
+def _load_rows(image: Pixels, x: int, top: int, step: int, limits: simd.Vector, rises: simd.Vector) -> simd.Vector:
     """Load a tile from row `top` on, with zeros wherever a row's rise exceeds a column's limit."""
     tile = simd.scratch(np.float64, _TILE)
     for row in range(_ROWS):
-        pixels = load_weights(image, x, min(max(top + step * row, 0), len(image) - 1))
-        simd.store(tile, row * LANES, simd.select(limits >= rises[row], pixels, 0.0))
+        pixels = load_weights(image, x, top + step * row)
+        simd.store(tile, row * LANES, simd.select(limits >= simd.lane(rises, row), pixels, 0.0))
     return simd.load(tile, 0, _TILE)
+
+
+@helper
+def _start_columns(panel: Box, disc: Disc, order: int, chords: Floats, sums: Floats) -> None:
+    """Clear the sums. Fill the rows of `chords`: the largest dy^2 inside, 1 / half-length, h."""
+    squared_radius = disc.radius * disc.radius
+    for at in range(0, panel.right - panel.left, _GROUP):
+        place = simd.iota(np.float64, _GROUP) + (panel.left + at)
+        across = (place - disc.x) * (place - disc.x)
+        half = simd.sqrt(simd.maximum(squared_radius - across, _SHORTEST_CHORD * squared_radius))
+        simd.store(chords, at, simd.select(place < panel.right, RIM * squared_radius - across, -1.0))
+        simd.store(chords, _PANEL + at, 1.0 / half)
+        simd.store(chords, 2 * _PANEL + at, half * (1 / disc.radius))
+        for k in range(order + 2):
+            simd.store(sums, k * _PANEL + at, simd.zeros(np.float64, _GROUP))
 
 
 @helper
@@ -98,72 +117,57 @@ def _sum_columns(
     disc: Disc,
     order: int,
     times_rho: bool,
+    chords: Floats,
     sums: Floats,
-) -> simd.Vector:
-    """Do step 1 for a panel of columns, and return their h.
+) -> None:
+    """Do step 1 for a panel of columns.
 
     If the centre lies on a row or halfway between two, each row above it shares its T_k, up to
     sign, with one below, and the two are taken as one.
     """
-    place = simd.iota(np.float64, _PANEL) + panel.left
-    across = (place - disc.x) * (place - disc.x)
-    squared_radius = disc.radius * disc.radius
-    chords = simd.sqrt(simd.maximum(squared_radius - across, _SHORTEST_CHORD * squared_radius))
-    limits, scales = simd.scratch(np.float64, _PANEL), simd.scratch(np.float64, _PANEL)
-    simd.store(limits, 0, simd.select(place < panel.right, RIM * squared_radius - across, -1.0))
-    simd.store(scales, 0, 1.0 / chords)
-    for k in range(order + 2):
-        simd.store(sums, k * _PANEL, simd.zeros(np.float64, _PANEL))
-
     mirror = math.floor(2 * disc.y)  # a row plus its partner
     is_paired = mirror == 2 * disc.y and panel.top < disc.y < panel.bottom - 1
     first, last = panel.top, panel.bottom
     if is_paired:
         first, last = min(first, mirror + 1 - last), mirror // 2 + 1
-    rises, partner_rises = simd.scratch(np.float64, _ROWS), simd.scratch(np.float64, _ROWS)
-    heights, radii = simd.scratch(np.float64, _TILE), simd.scratch(np.float64, _TILE)
     for top in range(first, last, _ROWS):
-        bottom = min(top + _ROWS, last)
+        bottom, y = min(top + _ROWS, last), simd.iota(np.float64, _ROWS) + top
         left, right = span(extents, max(top, panel.top), bottom)
-        for row in range(_ROWS):
-            y, rise = top + row, (disc.y - (top + row)) ** 2
-            rises[row] = rise if panel.top <= y < bottom else math.inf
-            partner_rises[row] = rise if y < mirror - y < panel.bottom else math.inf
         if is_paired:
             below = span(extents, mirror + 1 - bottom, min(mirror + 1 - top, panel.bottom))
             left, right = min(left, below[0]), max(right, below[1])
+        up, partner = disc.y - y, mirror - y
+        rises = simd.select((y >= panel.top) & (y < bottom), up * up, math.inf)
+        partner_rises = simd.select((y < partner) & (partner < panel.bottom), up * up, math.inf)
+        lowest = simd.smallest(up * up)
         start = max(left - panel.left, 0) // LANES * LANES
         for at in range(start, min(right, panel.right) - panel.left, LANES):
-            x, limit = panel.left + at, simd.load(limits, at, LANES)
-            if is_paired and not simd.bits(limit >= (disc.y - (bottom - 1)) ** 2):
+            x, limits = panel.left + at, simd.load(chords, at, LANES)
+            if not simd.bits(limits >= lowest):
                 continue
-            even = odd = _load_rows(image, x, top, 1, limit, rises)
+            even = odd = _load_rows(image, x, top, 1, limits, rises)
             if is_paired:
-                partners = _load_rows(image, x, mirror - top, -1, limit, partner_rises)
+                partners = _load_rows(image, x, mirror - top, -1, limits, partner_rises)
                 even, odd = even + partners, odd - partners
-            for row in range(_ROWS):
-                simd.store(heights, row * LANES, simd.load(scales, at, LANES) * (disc.y - (top + row)))
+            scales, dy = simd.load(chords, _PANEL + at, LANES), _by_row(up, up)
             if times_rho:
-                dx = columns(x) - disc.x
-                for row in range(_ROWS):
-                    simd.store(radii, row * LANES, dx * dx + (disc.y - (top + row)) ** 2)
-                rho = simd.sqrt(simd.load(radii, 0, _TILE)) * (1 / disc.radius)
+                dx = _by_column(columns(x) - disc.x, scales)
+                rho = simd.sqrt(dx * dx + dy * dy) * (1 / disc.radius)
                 even, odd = even * rho, odd * rho
-            _add_chebyshev(even, odd, simd.load(heights, 0, _TILE), order, sums, at)
-    return chords / disc.radius
+            _add_chebyshev(even, odd, dy * _by_column(scales, scales), order, sums, at)
 
 
 @helper
 def _add_columns(
     sums: Floats, x: simd.Vector, h: simd.Vector, order: int, table: Floats, totals: Floats
 ) -> None:
-    """Do step 2 for a panel: add to totals[n (n + 1) / 2 + k] the moment of K_nk."""
-    twice, power = x + x, simd.splat(1.0, _PANEL)
+    """Do step 2 for a group of columns: add to totals[n (n + 1) / 2 + k] the moment of K_nk."""
+    twice, power = x + x, simd.splat(1.0, _GROUP)
     for k in range(order + 1):
-        previous = current = simd.zeros(np.float64, _PANEL)
+        previous = current = simd.zeros(np.float64, _GROUP)
         for term in range(k & 1, k + 1, 2):
             share = simd.item(table, (LEGENDRE, k, term))
-            current += simd.load(sums, term * _PANEL, _PANEL) * share
+            current += simd.load(sums, term * _PANEL, _GROUP) * share
         current *= power
         at = k * (k + 3) // 2
         for n in range(k, order + 1):
@@ -202,14 +206,18 @@ def zernike_sums(
 ) -> None:
     """Fill `out` with (n + 1) / pi * sum(f R_nm exp(-i m theta)), or the same for rho f."""
     sums, totals = simd.scratch(np.float64, _PANEL_SUMS), simd.scratch(np.float64, _POLYNOMIALS)
+    chords = simd.scratch(np.float64, _CHORDS)
     for at in range((order + 1) * (order + 2) // 2):
         totals[at] = 0
     box = clip(box, disc.x, disc.y, disc.radius)
     for left in range(box.left, box.right, _PANEL):
         panel = Box(left, box.top, min(left + _PANEL, box.right), box.bottom)
-        h = _sum_columns(image, extents, panel, disc, order, times_rho, sums)
-        x = (simd.iota(np.float64, _PANEL) + left - disc.x) * (1 / disc.radius)
-        _add_columns(sums, x, h, order, table, totals)
+        _start_columns(panel, disc, order, chords, sums)
+        _sum_columns(image, extents, panel, disc, order, times_rho, chords, sums)
+        for at in range(0, panel.right - left, _GROUP):
+            x = (simd.iota(np.float64, _GROUP) + (left + at) - disc.x) * (1 / disc.radius)
+            h = simd.load(chords, 2 * _PANEL + at, _GROUP)
+            _add_columns(sums[at:], x, h, order, table, totals)
     _rotate(totals, order, table, out)
 
 
@@ -217,8 +225,9 @@ def zernike_sums(
 def rescale(out: Floats, radius: float, normalize: int) -> bool:
     """Divide the sums by the weight in the disc, or else multiply them by a pixel's area."""
     divisor = math.pi * out[0] if normalize else radius * radius
+    factor = 1 / divisor
     for at in range(len(out)):
-        out[at] /= divisor
+        out[at] *= factor
     return bool(divisor > 0)
 
 
