@@ -44,9 +44,10 @@ RIM = 1 + 2.0**-48
 
 _ROWS = cpu.REGISTERS // 8  # the recurrence keeps five tiles in the registers
 _TILE = _ROWS * LANES
-_GROUP = 4 * LANES  # columns that step 2 takes at once
-_PANEL = 96  # and step 1
-_CHORDS = 3 * _PANEL
+_PANEL = 96  # columns that step 1 takes at once
+_WIDE, _MIDDLING = 2 * _TILE, _TILE  # and step 2
+# What is kept of each column: the largest dy^2 inside, 1 / the half-length in pixels, h and 2 x.
+_LIMIT, _SCALE, _H, _TWICE_X, _CHORDS = range(0, 5 * _PANEL, _PANEL)
 _PANEL_SUMS = (MAX_ORDER + 2) * _PANEL
 _POLYNOMIALS = (MAX_ORDER + 1) * (MAX_ORDER + 2) // 2
 _SHORTEST_CHORD = 2.0**-52
@@ -96,17 +97,19 @@ def _load_rows(image: Pixels, x: int, top: int, step: int, limits: simd.Vector, 
 
 @helper
 def _start_columns(panel: Box, disc: Disc, order: int, chords: Floats, sums: Floats) -> None:
-    """Clear the sums. Fill the rows of `chords`: the largest dy^2 inside, 1 / half-length, h."""
+    """Fill `chords`, and clear the sums."""
     squared_radius = disc.radius * disc.radius
-    for at in range(0, panel.right - panel.left, _GROUP):
-        place = simd.iota(np.float64, _GROUP) + (panel.left + at)
+    for at in range(0, panel.right - panel.left, _MIDDLING):
+        place = simd.iota(np.float64, _MIDDLING) + (panel.left + at)
         across = (place - disc.x) * (place - disc.x)
         half = simd.sqrt(simd.maximum(squared_radius - across, _SHORTEST_CHORD * squared_radius))
-        simd.store(chords, at, simd.select(place < panel.right, RIM * squared_radius - across, -1.0))
-        simd.store(chords, _PANEL + at, 1.0 / half)
-        simd.store(chords, 2 * _PANEL + at, half * (1 / disc.radius))
+        limits = simd.select(place < panel.right, RIM * squared_radius - across, -1.0)
+        simd.store(chords, _LIMIT + at, limits)
+        simd.store(chords, _SCALE + at, 1.0 / half)
+        simd.store(chords, _H + at, half * (1 / disc.radius))
+        simd.store(chords, _TWICE_X + at, (place - disc.x) * (2 / disc.radius))
         for k in range(order + 2):
-            simd.store(sums, k * _PANEL + at, simd.zeros(np.float64, _GROUP))
+            simd.store(sums, k * _PANEL + at, simd.zeros(np.float64, _MIDDLING))
 
 
 @helper
@@ -142,14 +145,14 @@ def _sum_columns(
         lowest = simd.smallest(up * up)
         start = max(left - panel.left, 0) // LANES * LANES
         for at in range(start, min(right, panel.right) - panel.left, LANES):
-            x, limits = panel.left + at, simd.load(chords, at, LANES)
+            x, limits = panel.left + at, simd.load(chords, _LIMIT + at, LANES)
             if not simd.bits(limits >= lowest):
                 continue
             even = odd = _load_rows(image, x, top, 1, limits, rises)
             if is_paired:
                 partners = _load_rows(image, x, mirror - top, -1, limits, partner_rises)
                 even, odd = even + partners, odd - partners
-            scales, dy = simd.load(chords, _PANEL + at, LANES), _by_row(up, up)
+            scales, dy = simd.load(chords, _SCALE + at, LANES), _by_row(up, up)
             if times_rho:
                 dx = _by_column(columns(x) - disc.x, scales)
                 rho = simd.sqrt(dx * dx + dy * dy) * (1 / disc.radius)
@@ -157,25 +160,34 @@ def _sum_columns(
             _add_chebyshev(even, odd, dy * _by_column(scales, scales), order, sums, at)
 
 
-@helper
-def _add_columns(
-    sums: Floats, x: simd.Vector, h: simd.Vector, order: int, table: Floats, totals: Floats
-) -> None:
-    """Do step 2 for a group of columns: add to totals[n (n + 1) / 2 + k] the moment of K_nk."""
-    twice, power = x + x, simd.splat(1.0, _GROUP)
-    for k in range(order + 1):
-        previous = current = simd.zeros(np.float64, _GROUP)
-        for term in range(k & 1, k + 1, 2):
-            share = simd.item(table, (LEGENDRE, k, term))
-            current += simd.load(sums, term * _PANEL, _GROUP) * share
-        current *= power
-        at = k * (k + 3) // 2
-        for n in range(k, order + 1):
-            totals[np.uint64(at)] += simd.total(current)
-            damping = simd.item(table, (GEGENBAUER, k, n - k))
-            previous, current = current, simd.fma(twice, current, previous * damping)
-            at += n + 1
-        power *= h
+def _column_adder(lanes: int) -> Callable[[Floats, Floats, int, int, Floats, Floats], int]:
+    """Make step 2 for so many columns. A wider one shares each sum across lanes among more."""
+
+    @helper
+    def add_columns(
+        sums: Floats, chords: Floats, start: int, order: int, table: Floats, totals: Floats
+    ) -> int:
+        """Add to totals[n (n + 1) / 2 + k] the moment of K_nk, and return the next column."""
+        power = simd.splat(1.0, lanes)
+        for k in range(order + 1):
+            previous = current = simd.zeros(np.float64, lanes)
+            for term in range(k & 1, k + 1, 2):
+                share = simd.item(table, (LEGENDRE, k, term))
+                current += simd.load(sums, term * _PANEL + start, lanes) * share
+            current *= power
+            twice_x, at = simd.load(chords, _TWICE_X + start, lanes), k * (k + 3) // 2
+            for n in range(k, order + 1):
+                totals[np.uint64(at)] += simd.total(current)
+                damping = simd.item(table, (GEGENBAUER, k, n - k))
+                previous, current = current, simd.fma(twice_x, current, previous * damping)
+                at += n + 1
+            power *= simd.load(chords, _H + start, lanes)
+        return start + lanes
+
+    return add_columns
+
+
+_add_wide, _add_middling, _add_narrow = map(_column_adder, (_WIDE, _MIDDLING, LANES))
 
 
 @helper
@@ -214,10 +226,14 @@ def zernike_sums(
         panel = Box(left, box.top, min(left + _PANEL, box.right), box.bottom)
         _start_columns(panel, disc, order, chords, sums)
         _sum_columns(image, extents, panel, disc, order, times_rho, chords, sums)
-        for at in range(0, panel.right - left, _GROUP):
-            x = (simd.iota(np.float64, _GROUP) + (left + at) - disc.x) * (1 / disc.radius)
-            h = simd.load(chords, 2 * _PANEL + at, _GROUP)
-            _add_columns(sums[at:], x, h, order, table, totals)
+        at, width = 0, panel.right - left
+        while at < width:
+            if width - at > _MIDDLING:
+                at = _add_wide(sums, chords, at, order, table, totals)
+            elif width - at > LANES:
+                at = _add_middling(sums, chords, at, order, table, totals)
+            else:
+                at = _add_narrow(sums, chords, at, order, table, totals)
     _rotate(totals, order, table, out)
 
 
