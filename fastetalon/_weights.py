@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from numbers import Integral, Number
 from typing import Any, NamedTuple, NoReturn
 
@@ -16,12 +16,14 @@ from fastetalon._runtime.threads import run_blocks
 from fastetalon.images import ImageBatch, ImageLike, Images, as_grey, as_pixels, image_name
 
 _KERNEL_DTYPES = frozenset(map(np.dtype, (np.uint8, np.float32, np.float64)))
+_CONVERSIONS = {"?": np.uint8, "f": np.float32}
 _SINGLE = np.dtype(np.float32)
 _OWN_DISC = np.full((1, len(kernels.Disc._fields)), np.nan)
 _LARGEST = 1e15  # beyond it, float64 no longer tells neighbouring pixels apart
 _LONG_IMAGE_NS = 3e6  # a longer image is cut into bands of rows, for threads and for Ctrl-C
 _CHUNK_PIXELS = 1 << 18  # converted at a time
 _FILE_NS = 2e5
+_WORTH_A_THREAD_NS = 2e4  # shorter calls from two threads only contend for the GIL
 _FAULTS = {
     kernels.NOT_FINITE: "has NaN or infinite pixels, or an infinite sum; replace them",
     kernels.BLANK: "is blank: every pixel is zero, so it has no shape",
@@ -65,14 +67,12 @@ def finite_numbers(value: ArrayLike, name: str, kinds: str = "buif") -> NDArray[
 
 def as_weights(pixels: Pixels) -> Pixels:
     """Return grey pixels in a dtype and layout that the kernels take, with no value changed."""
-    if pixels.dtype.kind == "b":
-        # A bool can hide any nonzero byte: Pillow's are 255.
-        return pixels.astype(np.uint8, order="C")
-    dtype = pixels.dtype.newbyteorder("=")
-    if dtype not in _KERNEL_DTYPES:
-        dtype = np.dtype(np.float64)
-    ready = np.ascontiguousarray(pixels, dtype)
-    return ready if ready.flags.aligned else ready.copy()
+    dtype = pixels.dtype
+    if dtype in _KERNEL_DTYPES:
+        flags = pixels.flags
+        return pixels if flags.c_contiguous and flags.aligned else pixels.copy()
+    # Even a bool is copied, since it can hide any nonzero byte: Pillow's are 255.
+    return pixels.astype(_CONVERSIONS.get(dtype.char, np.float64), order="C")
 
 
 def is_single(pixels: NDArray[Any]) -> bool:
@@ -89,29 +89,16 @@ def apply(
     job: Job, images: ImageLike | Images, center: ArrayLike | None, radius: ArrayLike | None
 ) -> NDArray[Any]:
     """Return the job's row for one image, or its rows for several."""
-    if type(images) is np.ndarray and images.ndim == 2 and images.dtype in _KERNEL_DTYPES:
-        # Most of a small image's time would go in the general checks below.
-        is_ready = images.flags.carray and 0 < images.size * job.pixel_ns < _LONG_IMAGE_NS
-        if is_ready:
-            out = np.empty((1, job.width))
-            discs = _OWN_DISC if center is None is radius else _given_discs(center, radius, 1)
-            extents = np.empty((len(images), 2), np.int64)
-            if status := job.kernel(images[None], discs, job.table, job.option, extents, out):
-                fail("the image", status)
-            return out[0].astype(_SINGLE) if images.dtype is _SINGLE else out[0]
-
-    if _is_one_image(images):
+    if type(images) is np.ndarray and images.ndim == 2:
+        pixels, name = as_pixels(images, "the image"), "the image"
+    elif _is_one_image(images):
         name = image_name(images, "the image")
         pixels = as_grey(as_pixels(images, name))  # type: ignore[arg-type]
-        row: NDArray[Any] = _of_stack(
-            job, pixels[None], _given_discs(center, radius, 1), lambda _: name
-        )[0]
-        return row
-    batch = ImageBatch(images)  # type: ignore[arg-type]
-    discs = _given_discs(center, radius, len(batch))
-    if batch.stack is not None and batch.stack.ndim == 3:
-        return _of_stack(job, batch.stack, discs, batch.name)
-    return _of_sequence(job, batch, discs)
+    else:
+        return _of_images(job, images, center, radius)
+    discs = _OWN_DISC if center is None is radius else _given_discs(center, radius, 1)
+    row = _of_image(job, pixels, discs, name)
+    return row.astype(_SINGLE) if is_single(pixels) else row
 
 
 def _is_one_image(images: Any) -> bool:
@@ -155,14 +142,42 @@ def _is_plain_disc(center: Any, radius: Any) -> bool:
     return isinstance(x, int | float) and isinstance(y, int | float) and abs(x) + abs(y) < _LARGEST
 
 
-def _of_stack(job: Job, stack: Pixels, discs: Floats, name: Callable[[int], str]) -> NDArray[Any]:
-    count, height, width = stack.shape
-    out = np.empty((count, job.width), _SINGLE if is_single(stack) else np.float64)
+def _of_images(
+    job: Job, images: Any, center: ArrayLike | None, radius: ArrayLike | None
+) -> NDArray[Any]:
+    batch = ImageBatch(images)
+    discs = _given_discs(center, radius, len(batch))
+    if batch.stack is not None and batch.stack.ndim == 3:
+        return _of_stack(job, batch.stack, discs, batch)
+    if not isinstance(images, list | tuple) or set(map(type, images)) != {np.ndarray}:
+        return _of_sequence(job, batch, discs, _FILE_NS)
+    if len({(image.shape, image.dtype) for image in images}) == 1 and images[0].ndim == 2:
+        as_pixels(images[0], batch.name(0))  # what holds for one holds for all
+        return _of_stack(job, images, discs, batch)
+    image_ns = job.pixel_ns * sum(image.size for image in images) / len(images)
+    return _of_sequence(job, batch, discs, image_ns if image_ns > _WORTH_A_THREAD_NS else 0)
+
+
+def _of_image(job: Job, pixels: Pixels, discs: Floats, name: str) -> Floats:
+    if pixels.size * job.pixel_ns >= _LONG_IMAGE_NS:
+        return _of_bands(job, pixels, discs[0], name)
+    out, extents = np.empty((1, job.width)), np.empty((len(pixels), 2), np.int64)
+    if status := job.kernel(as_weights(pixels)[None], discs, job.table, job.option, extents, out):
+        fail(name, status)
+    row: Floats = out[0]
+    return row
+
+
+def _of_stack(
+    job: Job, stack: Pixels | Sequence[Pixels], discs: Floats, batch: ImageBatch
+) -> NDArray[Any]:
+    """Take grey arrays of one shape and dtype many to a call."""
+    first_image = stack[0] if len(stack) else np.asarray(stack)
+    height, width = first_image.shape[-2:]
     image_ns = height * width * job.pixel_ns
     if image_ns >= _LONG_IMAGE_NS:
-        for index, image in enumerate(stack):
-            out[index] = _of_bands(job, image, discs[index % len(discs)], name(index))
-        return out
+        return _of_sequence(job, batch, discs, image_ns)
+    out = np.empty((len(stack), job.width), _SINGLE if is_single(first_image) else np.float64)
 
     def work(start: int, stop: int) -> None:
         extents = np.empty((height, 2), np.int64)
@@ -171,17 +186,17 @@ def _of_stack(job: Job, stack: Pixels, discs: Floats, name: Callable[[int], str]
             part = slice(first, min(first + chunk, stop))
             rows = out[part] if out.dtype == np.float64 else np.empty(out[part].shape)
             given = discs[part] if len(discs) > 1 else discs
-            pixels = as_weights(stack[part])
+            pixels = as_weights(np.asarray(stack[part]))
             if failure := job.kernel(pixels, given, job.table, job.option, extents, rows):
-                fail(name(first + failure // 8), failure % 8)
+                fail(batch.name(first + failure // 8), failure % 8)
             if rows.base is not out:
                 out[part] = rows
 
-    run_blocks(work, count, image_ns + job.width)
+    run_blocks(work, len(stack), image_ns + job.width)
     return out
 
 
-def _of_sequence(job: Job, batch: ImageBatch, discs: Floats) -> NDArray[Any]:
+def _of_sequence(job: Job, batch: ImageBatch, discs: Floats, image_ns: float) -> NDArray[Any]:
     out = np.empty((len(batch), job.width))
     singles = np.zeros(len(batch), bool)
 
@@ -189,10 +204,9 @@ def _of_sequence(job: Job, batch: ImageBatch, discs: Floats) -> NDArray[Any]:
         for index in range(start, stop):
             pixels = as_grey(batch[index])
             singles[index] = is_single(pixels)
-            given, name = discs[index % len(discs), None], batch.name(index)
-            out[index] = _of_stack(job, pixels[None], given, lambda _, name=name: name)  # type: ignore[misc]
+            out[index] = _of_image(job, pixels, discs[index % len(discs), None], batch.name(index))
 
-    run_blocks(work, len(batch), _FILE_NS)
+    run_blocks(work, len(batch), image_ns)
     return out.astype(_SINGLE) if len(out) and singles.all() else out
 
 

@@ -75,7 +75,7 @@ def _grid_job(rings: int, sectors: int, subdivisions: tuple[int, ...] | None) ->
         if len(subdivisions) != rings:
             raise ValueError(f"subdivisions has {len(subdivisions)} numbers for {rings} rings")
         counts *= [whole_number(parts, "subdivisions", 1, _MAX_CELLS) for parts in subdivisions]
-    cells = int(counts.sum())
+    cells = sum(counts.tolist())
     if cells > _MAX_CELLS:
         raise ValueError(f"rings and sectors make {cells} cells; the limit is {_MAX_CELLS}")
 

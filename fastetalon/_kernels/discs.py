@@ -194,7 +194,9 @@ def complete(given: Floats, extents: Extents, box: Box, sums: Sums) -> tuple[int
 
 
 @helper
-def locate(image: Pixels, given: Floats, extents: Extents, with_mass: bool) -> tuple[int, Box, Disc]:
+def locate(
+    image: Pixels, given: Floats, extents: Extents, with_mass: bool
+) -> tuple[int, Box, Disc]:
     """Fill `extents`, and return a status, the box of the nonzero pixels and the whole disc."""
     box, sums = weigh(image, extents, math.isnan(given[3] if with_mass else given[0]))
     status, disc = complete(given, extents, box, sums)

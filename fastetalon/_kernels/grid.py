@@ -59,7 +59,10 @@ def _share_in_circle(u: _Side, v: _Side, radius: float) -> simd.Vector:
     """
     a, b = (u.far - u.near) * (u.far + u.near), (v.far - v.near) * (v.far + v.near)
     room, by_ab = radius * radius - (u.near * u.near + v.near * v.near), 1.0 / (a * b)
-    enters, leaves = _clamp((room - b) * (b * by_ab), 0.0, 1.0), _clamp(room * (b * by_ab), 0.0, 1.0)
+    enters, leaves = (
+        _clamp((room - b) * (b * by_ab), 0.0, 1.0),
+        _clamp(room * (b * by_ab), 0.0, 1.0),
+    )
     share = enters + (leaves - enters) * ((room - 0.5 * a * (enters + leaves)) * (a * by_ab))
     return share + share * (1.0 - share) * (1 / max(radius, 1.0))
 
@@ -79,7 +82,9 @@ def _turns(u: simd.Vector, v: simd.Vector) -> simd.Vector:
 
 
 @helper
-def _bound_tiles(u: _Side, v: _Side, quadrant: int, rings: int, radius: float, bounds: Floats) -> None:
+def _bound_tiles(
+    u: _Side, v: _Side, quadrant: int, rings: int, radius: float, bounds: Floats
+) -> None:
     """Store the least and greatest radius, in rings, and angle, in turns, of a row of tiles."""
     nearest, farthest = u.near * u.near + v.near * v.near, u.far * u.far + v.far * v.far
     simd.store(bounds, 0, simd.minimum(simd.sqrt(nearest) * (rings / radius), rings))

@@ -86,7 +86,9 @@ def _add_chebyshev(
 
 
 @helper
-def _load_rows(image: Pixels, x: int, top: int, step: int, limits: simd.Vector, rises: simd.Vector) -> simd.Vector:
+def _load_rows(
+    image: Pixels, x: int, top: int, step: int, limits: simd.Vector, rises: simd.Vector
+) -> simd.Vector:
     """Load a tile from row `top` on, with zeros wherever a row's rise exceeds a column's limit."""
     tile = simd.scratch(np.float64, _TILE)
     for row in range(_ROWS):

@@ -57,7 +57,7 @@ def _disc(image: Array, center: Any = None, radius: Any = None) -> tuple[float, 
         center = np.average(x, weights=image[y, x]), np.average(y, weights=image[y, x])
     if radius is None:
         radius = np.hypot(np.abs(x - center[0]) + 0.5, np.abs(y - center[1]) + 0.5).max()
-    return center[0], center[1], radius
+    return float(center[0]), float(center[1]), float(radius)
 
 
 def _each(job: Callable[..., Array], images: Any, center: Any, radius: Any) -> Array:
