@@ -26,8 +26,7 @@ def zernike_table(order: int) -> Floats:
     theta = np.pi * (np.arange(size) + 0.5) / size
     basis = np.zeros((size + 1, size, size))  # [n, k, theta], with a last plane of zeros for n = -1
     for n in range(size):
-        k = np.arange(n)
-        damping = table[GEGENBAUER, k, n - 1 - k, None]
+        damping = table[GEGENBAUER, np.arange(n), np.arange(n)[::-1], None]
         basis[n, :n] = 2 * np.cos(theta) * basis[n - 1, :n] + damping * basis[n - 2, :n]
         basis[n, n] = np.sin(theta) ** n
         duals = basis[n, : n + 1] / np.square(basis[n, : n + 1]).sum(axis=1, keepdims=True)

@@ -111,11 +111,11 @@ def _is_one_image(images: Any) -> bool:
     return is_file or getattr(images, "ndim", None) == 2
 
 
-def _given_discs(center: ArrayLike | None, radius: ArrayLike | None, count: int) -> Floats:
+def _given_discs(center: Any, radius: Any, count: int) -> Floats:
     """Return a `Disc` for each image, or one for all, with NaN for what is not given."""
     x = y = r = math.nan
     if _is_plain_disc(center, radius):
-        x, y = (x, y) if center is None else center  # type: ignore[misc]
+        x, y = (x, y) if center is None else center
         return np.array([(x, y, r if radius is None else radius, r, r)], np.float64)
     centers = np.array([x, y]) if center is None else finite_numbers(center, "center", "uif")
     radii = np.array(r) if radius is None else finite_numbers(radius, "radius", "uif")

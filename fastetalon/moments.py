@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._kernels import pseudo_zernike, zernike
+from fastetalon._kernels.radial import sum_series
 from fastetalon._moment_tables import splitting_table, zernike_table
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._weights import Job, apply, finite_numbers, whole_number
 from fastetalon.images import ImageLike, Images
-from fastetalon.polynomials import checked_order, count_pairs, indices, jacobi_table, radial
+from fastetalon.polynomials import checked_order, count_pairs, jacobi_table
 
-_COMPLEX = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
+_COMPLEX: dict[int, np.dtype[Any]] = {4: np.dtype(np.complex64), 8: np.dtype(np.complex128)}
 _MAX_SIZE = 8192
-_BASIS_VALUES = 1 << 17  # held at a time by `reconstruct`
 
 
 def zernike_moments(
@@ -125,21 +125,14 @@ def reconstruct(moments: ArrayLike, size: int, *, pseudo: bool = False) -> NDArr
         whole_number(size, "size", 1, _MAX_SIZE),
     )
     order = _order_of(given, pseudo)
-    m = indices(order, pseudo=pseudo)[:, 1]
-    rows = given.reshape(-1, len(m)) * np.where(m, 2.0, 1.0)  # A_n,-m is the conjugate of A_nm
-    out = np.zeros((len(rows), size * size), np.float32 if given.dtype.char in "fF" else np.float64)
-    chunk = _BASIS_VALUES // max(len(m), len(rows)) + 1
+    rows = given.reshape(-1, given.shape[-1]).astype(np.complex128, order="C").view(np.float64)
+    out = np.empty((len(rows) * size, size), np.float32 if given.dtype.char in "fF" else np.float64)
+    table = jacobi_table(order, bool(pseudo))
 
     def work(start: int, stop: int) -> None:
-        for first in range(start, stop, chunk):
-            y, x = np.divmod(np.arange(first, min(first + chunk, stop)), size)
-            z = ((2 * x + 1 - size) + 1j * (size - 1 - 2 * y)) / size
-            inside = np.flatnonzero(np.abs(z) <= 1)
-            turns = np.vander(np.exp(1j * np.angle(z[inside])), order + 1, increasing=True).T
-            basis = radial(np.abs(z[inside]), order, pseudo=pseudo) * turns[m]
-            out[:, first + inside] = (rows @ basis).real
+        sum_series(rows, start, stop, bool(pseudo), table, out)
 
-    run_blocks(work, size * size, len(m) * (5 + 0.1 * len(rows)))
+    run_blocks(work, len(out), 0.1 * size * given.shape[-1])
     return out.reshape(*given.shape[:-1], size, size)
 
 

@@ -97,7 +97,9 @@ def indices(order: int, *, pseudo: bool) -> NDArray[np.int64]:
 def radial(rho: ArrayLike, order: int, *, pseudo: bool) -> NDArray[Any]:
     """Evaluate the radial polynomials of either family."""
     order, given = checked_order(order), finite_numbers(rho, "rho")
-    radii = np.require(given, np.float32 if is_single(given) else np.float64, "CA").reshape(-1)
+    radii = np.require(given, np.float32 if is_single(given) else np.float64, ["C", "A"]).reshape(
+        -1
+    )
     table, pairs = jacobi_table(order, pseudo), count_pairs(order, pseudo=pseudo)
     out = np.empty((pairs, len(radii)), radii.dtype)
 

@@ -9,7 +9,7 @@ from PIL import Image
 
 from fastetalon._kernels import regions as kernels
 from fastetalon._kernels.discs import Floats, Pixels
-from fastetalon._kernels.regions import AREA, RADIUS, Integers, X, Y
+from fastetalon._kernels.regions import AREA, RADIUS, Integers, Runs, X, Y
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._weights import as_weights, fail, finite_numbers, is_single
 from fastetalon.images import ImageLike, as_grey, as_pixels
@@ -60,15 +60,15 @@ def measure(
     if intensity is not None and weights.shape != image.shape:
         raise ValueError(f"intensity has shape {weights.shape}, but labels has {image.shape}")
 
-    runs, members, starts, ids = _objects(image)
-    pairs, count = job.width // 2, len(ids)
+    runs, starts, ids = _objects(image)
+    (pairs, names), count = _columns(order), len(ids)
     places, has_phases = np.empty((count, 4)), enclosed and intensity is not None
     values = np.empty(
-        (pairs * (1 + has_phases), count), np.float32 if is_single(weights) else float
+        (len(pairs) * (1 + has_phases), count), np.float32 if is_single(weights) else float
     )
 
     def work(start: int, stop: int) -> None:
-        objects = runs, members, starts[start : stop + 1]
+        objects = runs, starts[start : stop + 1]
         space = np.empty(kernels.largest_box(*objects), weights.dtype)
         extents, sums = np.empty((len(image), 2), np.int64), np.empty((stop - start, job.width))
         if failure := kernels.measure_objects(
@@ -76,14 +76,14 @@ def measure(
         ):
             fail(f"the intensity of label {ids[start + failure // 8]}", failure % 8)
         if enclosed:
-            values[:, start:stop] = _as_cellprofiler(sums, places[start:stop], order, has_phases).T
+            values[:, start:stop] = _as_cellprofiler(sums, places[start:stop], pairs, has_phases).T
         else:
             values[:, start:stop] = np.abs(sums.view(np.complex128)).T
 
-    run_blocks(work, count, 20 * pairs + job.pixel_ns * image.size / max(count, 1))
+    run_blocks(work, count, 20 * len(pairs) + job.pixel_ns * image.size / max(count, 1))
     x, y, radius, area = places.T[[X, Y, RADIUS, AREA]]
     columns = {"label": ids, "x": x, "y": y, "area": area.astype(np.int64), "radius": radius}
-    return columns | dict(zip(_names(order), values, strict=False))
+    return columns | dict(zip(names, values, strict=False))
 
 
 def _label_image(labels: ImageLike) -> Pixels:
@@ -97,40 +97,50 @@ def _label_image(labels: ImageLike) -> Pixels:
         image = labels if type(labels) is np.ndarray else finite_numbers(labels, "labels")
     if image.ndim != 2:
         raise ValueError(f"labels has shape {image.shape}; give one (height, width) image of ids")
+    if max(image.shape) >= 2**31:
+        raise ValueError(f"labels has shape {image.shape}; each side must be under 2**31")
     if image.dtype.kind not in "iu":
         if (finite_numbers(image, "labels") % 1).any() or (np.abs(image) > 2.0**53).any():
             raise ValueError("labels must be whole numbers; label the objects of the image first")
         image = image.astype(np.uint8 if image.dtype == bool else np.int64)
-    return np.require(image, image.dtype.newbyteorder("="), "CA")
+    return np.require(image, image.dtype.newbyteorder("="), ["C", "A"])
 
 
-def _objects(image: Pixels) -> tuple[Integers, Integers, Integers, Integers]:
-    """Return the runs, their indices by object, where each object starts there, and its id."""
+def _objects(image: Pixels) -> tuple[Runs, Integers, NDArray[Any]]:
+    """Return the runs, object after object, with where each object starts, and its id."""
     unsigned = image.view(f"u{image.itemsize}")
-    found = {-1: (np.empty((0, 3), np.int64), np.empty(0, unsigned.dtype))}
+    found: dict[int, tuple[Runs, NDArray[Any]]] = {}
 
     def work(top: int, bottom: int) -> None:
-        room, count = -1, (bottom - top) * image.shape[1] // 16
+        room, count = -1, (bottom - top) * image.shape[1] // 32
         while count > room:
             room = count
-            runs, ids = np.empty((room, 3), np.int64), np.empty(room, unsigned.dtype)
+            runs, ids = np.empty((room, 3), np.int32), np.empty(room, unsigned.dtype)
             count = kernels.find_runs(unsigned, top, bottom, runs, ids)
-        found[top] = runs[:count], ids[:count]
+        found[top] = runs[:count], ids[:count].view(image.dtype)
 
     run_blocks(work, len(image), 0.2 * image.shape[1])
-    runs, ids = map(np.concatenate, zip(*(found[top] for top in sorted(found)), strict=True))
-    ids = ids.view(image.dtype).astype(np.uint64 if image.dtype == np.uint64 else np.int64)
-    members = np.argsort(ids)
-    ids = ids[members]
-    if len(ids) and ids[0] < 0:
-        raise ValueError(f"labels has the negative id {ids[0]}; make the background 0")
-    starts = np.flatnonzero(np.diff(ids, prepend=ids.dtype.type(0), append=ids.dtype.type(0)))
-    return runs, members, starts, ids[starts[:-1]]
+    blocks = [found[top] for top in sorted(found)]
+    labels = np.concatenate([np.empty(0, image.dtype), *(ids for _, ids in blocks)])
+    if labels.min(initial=0) < 0:
+        raise ValueError(f"labels has the negative id {labels.min()}; make the background 0")
+    # A counting sort, by the ids themselves unless they are too sparse for that.
+    if (largest := int(labels.max(initial=0))) <= 4 * len(labels):
+        ids, slots = np.arange(largest + 1, dtype=labels.dtype), labels.astype(np.int64, copy=False)
+    else:
+        ids, slots = np.unique(labels, return_inverse=True)
+    counts = np.bincount(slots, minlength=len(ids))
+    cursors, runs = counts.cumsum() - counts, np.empty((len(slots), 3), np.int32)
+    starts = np.append(cursors[counts > 0], len(slots))
+    for block, _ in blocks:
+        kernels.group_runs(block, slots[: len(block)], cursors, runs)
+        slots = slots[len(block) :]
+    return runs, starts, ids[counts > 0].astype(np.int64 if largest < 2**63 else np.uint64)
 
 
-def _as_cellprofiler(sums: Floats, places: Floats, order: int, has_phases: bool) -> Floats:
+def _as_cellprofiler(sums: Floats, places: Floats, pairs: Integers, has_phases: bool) -> Floats:
     """Turn textbook moments into CellProfiler's magnitudes, and phases if it had intensities."""
-    n, m = zernike_indices(order).T
+    n, m = pairs.T
     moments, radius = sums.view(np.complex128), places[:, RADIUS, None]
     magnitudes = np.abs(moments) / np.where(radius > 0, n + 1, np.nan)
     if not has_phases:
@@ -141,6 +151,6 @@ def _as_cellprofiler(sums: Floats, places: Floats, order: int, has_phases: bool)
 
 
 @lru_cache(maxsize=8)
-def _names(order: int) -> list[str]:
-    pairs = zernike_indices(order).tolist()
-    return [f"{kind}_{n}_{m}" for kind in ("zernike", "phase") for n, m in pairs]
+def _columns(order: int) -> tuple[Integers, list[str]]:
+    pairs = zernike_indices(order)
+    return pairs, [f"{kind}_{n}_{m}" for kind in ("zernike", "phase") for n, m in pairs.tolist()]

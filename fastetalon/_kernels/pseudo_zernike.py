@@ -15,7 +15,7 @@ from fastetalon._kernels.discs import (
     over_images,
     span,
 )
-from fastetalon._kernels.radial import next_jacobi
+from fastetalon._kernels.radial import next_jacobi, pair_index
 from fastetalon._kernels.zernike import RIM, ROTATIONS, rescale, zernike_sums
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper
@@ -47,11 +47,11 @@ def _by_splitting(
         for m in range(n + 1):
             moment = simd.zeros(np.float64, 2)
             for degree in range(m, n + 1, 2):
-                at = 2 * ((degree + 1) * (degree + 1) // 4 + m // 2)
+                at = 2 * pair_index(degree, m, False)
                 moment += simd.load(even, at, 2) * simd.item(table, (plane, m, degree))
                 if degree < n:
                     moment += simd.load(odd, at, 2) * simd.item(table, (plane, m, degree + 1))
-            simd.store(out, n * (n + 1) + 2 * m, moment)
+            simd.store(out, 2 * pair_index(n, m, True), moment)
     return rescale(out, disc.radius, normalize)
 
 
@@ -65,7 +65,7 @@ def _add_tile(
     for m in range(len(table)):
         previous, current = zeros, zeros + 1.0
         for n in range(m, len(table)):
-            at = np.uint64(n * (n + 1) + 2 * m)
+            at = np.uint64(2 * pair_index(n, m, True))
             out[at] += simd.total(current * real)
             out[at + np.uint64(1)] += simd.total(current * imaginary)
             previous, current = current, next_jacobi(table, m, n - m, argument, current, previous)

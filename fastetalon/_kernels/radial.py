@@ -13,6 +13,12 @@ _BLOCK = 2048  # radii that stay in the cache while each m takes its turn
 
 
 @helper
+def pair_index(n: int, m: int, pseudo: bool) -> int:
+    """Return the place of (n, m) among a family's pairs."""
+    return n * (n + 1) // 2 + m if pseudo else (n + 1) * (n + 1) // 4 + m // 2
+
+
+@helper
 def next_jacobi(
     table: NDArray[np.float64],
     m: int,
@@ -46,10 +52,41 @@ def radial_polynomials(
                 current = simd.load(powers, at - block, _RADII) * r if m else previous + 1.0
                 simd.store(powers, at - block, current)
                 for k, n in enumerate(range(m, len(table), step)):
-                    pair = n * (n + 1) // 2 + m if pseudo else (n + 1) * (n + 1) // 4 + m // 2
-                    values = simd.convert(current, out.dtype)
+                    pair, values = pair_index(n, m, pseudo), simd.convert(current, out.dtype)
                     if at + _RADII <= stop:
                         simd.store(out, (pair, at), values)
                     else:
                         simd.store_first(out, (pair, at), values, stop - at)
                     previous, current = current, next_jacobi(table, m, k, x, current, previous)
+
+
+@kernel
+def sum_series(
+    parts: NDArray[np.float64],
+    start: int,
+    stop: int,
+    pseudo: bool,
+    table: NDArray[np.float64],
+    out: NDArray[Any],
+) -> None:
+    """Fill some rows of `out`, square images one below another, from their moments' `parts`."""
+    size, zeros = out.shape[1], simd.zeros(np.float64, _RADII)
+    for row in range(start, stop):
+        moments, y = parts[row // size], (size - 1 - 2 * (row % size)) / size
+        for at in range(0, size, _RADII):
+            x = (2.0 * simd.iota(np.float64, _RADII) + (2 * at + 1 - size)) / size
+            squared = x * x + y * y
+            argument = 2.0 * (simd.sqrt(squared) if pseudo else squared) - 1.0
+            levels, real, imaginary = zeros, zeros + 1.0, zeros  # (x + i y)^m
+            for m in range(len(table)):
+                previous, current = zeros, zeros + (2.0 if m else 1.0)  # -m adds the conjugate
+                for k, n in enumerate(range(m, len(table), 1 if pseudo else 2)):
+                    part = 2 * pair_index(n, m, pseudo)
+                    levels += current * (real * moments[part] - imaginary * moments[part + 1])
+                    previous, current = (
+                        current,
+                        next_jacobi(table, m, k, argument, current, previous),
+                    )
+                real, imaginary = real * x - imaginary * y, real * y + imaginary * x
+            levels = simd.select(squared <= 1.0, levels, 0.0)
+            simd.store_first(out, (row, at), simd.convert(levels, out.dtype), size - at)

@@ -12,6 +12,7 @@ from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
 
 Integers: TypeAlias = NDArray[np.int64]
+Runs: TypeAlias = NDArray[np.int32]
 Point: TypeAlias = tuple[float, float]
 
 # The columns of `places`.
@@ -26,9 +27,7 @@ class _Circle(NamedTuple):
 
 
 @kernel
-def find_runs(
-    labels: NDArray[Any], top: int, bottom: int, runs: Integers, ids: NDArray[Any]
-) -> int:
+def find_runs(labels: NDArray[Any], top: int, bottom: int, runs: Runs, ids: NDArray[Any]) -> int:
     """List the runs of one nonzero label in some rows, as far as there is room. Count them all."""
     count, width = 0, labels.shape[1]
     for y in range(top, bottom):
@@ -56,22 +55,38 @@ def find_runs(
     return count
 
 
+@kernel
+def group_runs(runs: Runs, slots: Integers, cursors: Integers, grouped: Runs) -> None:
+    """Copy each run to the row of `grouped` that its slot's cursor points to, and advance that."""
+    for index, slot in enumerate(slots):
+        row = simd.item(cursors, slot)
+        for field in range(3):
+            grouped[np.uint64(row), field] = simd.item(runs, 3 * index + field)
+        cursors[np.uint64(slot)] = row + 1
+
+
 @helper
-def _box(runs: Integers, members: Integers) -> Box:
-    top, left, right = runs[members[0], 0], runs[members[0], 1], runs[members[0], 2]
-    bottom = top
-    for run in members:
-        top, bottom = min(top, runs[run, 0]), max(bottom, runs[run, 0])
-        left, right = min(left, runs[run, 1]), max(right, runs[run, 2])
-    return Box(left, top, right, bottom + 1)
+def _run(runs: Runs, index: int) -> tuple[int, int, int]:
+    """Return a run, widened to the integers that boxes are made of."""
+    at = 3 * index
+    return simd.item(runs, at) + 0, simd.item(runs, at + 1) + 0, simd.item(runs, at + 2) + 0
+
+
+@helper
+def _box(runs: Runs) -> Box:
+    top, left, right = _run(runs, 0)
+    for index in range(len(runs)):
+        _, start, stop = _run(runs, index)
+        left, right = min(left, start), max(right, stop)
+    return Box(left, top, right, _run(runs, len(runs) - 1)[0] + 1)
 
 
 @kernel
-def largest_box(runs: Integers, members: Integers, starts: Integers) -> int:
-    """Return the most pixels in the box of any object. `starts` cuts `members` into objects."""
+def largest_box(runs: Runs, starts: Integers) -> int:
+    """Return the most pixels in the box of any object. `starts` cuts `runs` into objects."""
     largest = 0
     for index in range(len(starts) - 1):
-        box = _box(runs, members[starts[index] : starts[index + 1]])
+        box = _box(runs[starts[index] : starts[index + 1]])
         largest = max(largest, (box.right - box.left) * (box.bottom - box.top))
     return largest
 
@@ -96,26 +111,27 @@ def _round_three(a: Point, b: Point, c: Point) -> _Circle:
 
 
 @helper
-def _farthest(runs: Integers, members: Integers, box: Box, centre: Point) -> tuple[Point, float]:
+def _farthest(runs: Runs, box: Box, centre: Point) -> tuple[Point, float]:
     point, distance = centre, 0.0
-    for run in members:
-        first, last = float(runs[run, 1] - box.left), float(runs[run, 2] - 1 - box.left)
-        end = first if first + last < 2 * centre[0] else last, float(runs[run, 0] - box.top)
+    for index in range(len(runs)):
+        y, start, stop = _run(runs, index)
+        first, last = float(start - box.left), float(stop - 1 - box.left)
+        end = first if first + last < 2 * centre[0] else last, float(y - box.top)
         if _squared(end, centre) > distance:
             point, distance = end, _squared(end, centre)
     return point, distance
 
 
 @helper
-def _enclosing_circle(runs: Integers, members: Integers, box: Box) -> _Circle:
+def _enclosing_circle(runs: Runs, box: Box) -> _Circle:
     """Return the smallest circle round the pixels' centres, measured from the box's corner.
 
     Three points hold the circle. The farthest pixel replaces one of them, until none is outside.
     """
-    a = b = c = float(runs[members[0], 1] - box.left), float(runs[members[0], 0] - box.top)
+    a = b = c = float(runs[0, 1] - box.left), 0.0
     circle = _Circle(a[0], a[1], 0.0)
     while True:
-        point, distance = _farthest(runs, members, box, (circle.x, circle.y))
+        point, distance = _farthest(runs, box, (circle.x, circle.y))
         grown, kept = circle, (a, b)
         for pair in ((a, b), (b, c), (a, c)):
             trial = _round_three(pair[0], pair[1], point)
@@ -127,16 +143,14 @@ def _enclosing_circle(runs: Integers, members: Integers, box: Box) -> _Circle:
 
 
 @helper
-def _cut_out(
-    runs: Integers, members: Integers, box: Box, intensity: Pixels, patch: Pixels
-) -> tuple[float, float, float]:
+def _cut_out(runs: Runs, box: Box, intensity: Pixels, patch: Pixels) -> tuple[float, float, float]:
     """Copy one object to a patch of its box's size. Return its area and plain centroid."""
     pixels = patch.reshape(patch.size)
     for at in range(len(pixels)):
         pixels[at] = 0
     area = x_sum = y_sum = 0
-    for run in members:
-        y, start, stop = runs[run, 0], runs[run, 1], runs[run, 2]
+    for index in range(len(runs)):
+        y, start, stop = _run(runs, index)
         area += stop - start
         x_sum += (stop - start) * (start + stop - 1) // 2
         y_sum += (stop - start) * y
@@ -150,8 +164,7 @@ def _cut_out(
 
 @kernel
 def measure_objects(
-    runs: Integers,
-    members: Integers,
+    runs: Runs,
     starts: Integers,
     intensity: Pixels,
     enclosed: bool,
@@ -168,14 +181,14 @@ def measure_objects(
     """
     given = simd.scratch(np.float64, 5)
     for index in range(len(starts) - 1):
-        own = members[starts[index] : starts[index + 1]]
-        box = _box(runs, own)
+        own = runs[starts[index] : starts[index + 1]]
+        box = _box(own)
         height, width = box.bottom - box.top, box.right - box.left
         patch = space[: height * width].reshape(height, width)
-        area, x, y = _cut_out(runs, own, box, intensity, patch)
+        area, x, y = _cut_out(own, box, intensity, patch)
         given[0] = given[1] = given[2] = given[3] = given[4] = math.nan
         if enclosed:
-            circle = _enclosing_circle(runs, own, box)
+            circle = _enclosing_circle(own, box)
             given[0], given[1], given[2] = circle.x, circle.y, math.sqrt(circle.squared_radius)
         status, found, disc = locate(patch, given, extents, False)
         if status != FINE:
