@@ -66,7 +66,7 @@ def gear(teeth: int) -> NDArray[np.uint8]:
     if not 6 <= operator.index(teeth) <= 60:
         raise ValueError(f"teeth must be from 6 to 60, not {teeth}")
     turns = (np.arange(teeth)[:, None] + (0, 0.12, 0.45, 0.57)) / teeth
-    points = (0.72, 0.95, 0.95, 0.72) * np.exp(2j * np.pi * turns)
+    points = np.array([0.72, 0.95, 0.95, 0.72]) * np.exp(2j * np.pi * turns)
     return _draw([points.view(np.float64)], [_round(0.3)])
 
 

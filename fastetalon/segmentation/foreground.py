@@ -80,7 +80,7 @@ def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = N
 def _amplified(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """Stretch a picture that uses only the lowest levels, such as a mask of 0 and 1."""
     if pixels.item(0) < 16 and 0 < (brightest := pixels.max()) < 16:
-        return np.multiply(pixels, 255 // brightest)
+        return pixels * np.uint8(255 // brightest)
     return pixels
 
 

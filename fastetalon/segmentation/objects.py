@@ -29,6 +29,8 @@ from fastetalon.segmentation.planes import Pieces, as_planes, described, pieces_
 _DEFAULT_MIN_AREA = 12
 _DUST_SIDE = 9
 _LONGEST_SIDE = 700  # to which a picture of one shape is reduced
+_MAX_OVERLAP = 64  # keeps time and memory linear in the picture
+_SMALL_CROPS = 1 << 28  # bytes
 
 
 class Regions(NamedTuple):
@@ -183,7 +185,7 @@ def _in_reading_order(table: Table) -> Table:
             line, end = line + 1, bottom
         end = min(end, bottom)
         lines.append(line)
-    return table[np.lexsort((table[:, LEFT], lines))]
+    return table[np.lexsort((table[:, LEFT], np.array(lines)))]
 
 
 def _of_main_shape(pieces: Pieces, contrast: Planes) -> NDArray[np.bool_]:
@@ -200,13 +202,18 @@ def _of_main_shape(pieces: Pieces, contrast: Planes) -> NDArray[np.bool_]:
         [left - right[main], left[main] - right, top - bottom[main], top[main] - bottom], 0
     )
     needed = area[main] * (0.015 + 0.1 * np.maximum(apart, 0) / size)
-    return (area >= needed) & (level >= 0.5 * level[main]) & (cut <= cut[main])
+    return np.asarray((area >= needed) & (level >= 0.5 * level[main]) & (cut <= cut[main]))
 
 
 def _cropped(cover: Planes, runs: Table, table: Table, step: int) -> Regions:
     height, width = size_of(cover)
     boxes, cut = np.empty((len(table), 5), np.int64), np.empty(len(table), bool)
     size = coverage.lay_out(table, width, height, boxes, cut)
+    if size > max(_MAX_OVERLAP * height * width, _SMALL_CROPS):
+        raise ValueError(
+            f"the boxes of these {len(table)} objects cover the picture more than {_MAX_OVERLAP} "
+            "times over, as hatching or scattered labels do; crop it, or raise min_area"
+        )
     pixels = np.zeros(size + coverage.SPILL, np.uint8)
     coverage.crop(cover, runs, table, boxes, pixels)
     return Regions(pixels[:size], boxes, cut, step)

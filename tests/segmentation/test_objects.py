@@ -117,6 +117,17 @@ def test_a_clean_frame_comes_out_as_it_is(inverted):
     assert np.array_equal(pasted(regions, page.shape), page)
 
 
+@pytest.mark.parametrize("height", range(14, 44, 5))
+def test_thin_strokes_with_grey_edges_keep_their_coverage(height):
+    page = Image.new("L", (640, 200))
+    for place, glyph in enumerate("AB8eg5SW"):
+        ImageDraw.Draw(page).text((20 + 75 * place, 60), glyph, 255, ImageFont.load_default(height))
+    truth = np.asarray(page)
+    regions = separate(~truth, "auto")
+    assert len(regions.boxes) == 8
+    assert abs(pasted(regions, truth.shape) - truth.astype(int)).sum() < 0.01 * truth.sum()
+
+
 @pytest.mark.parametrize("reflectance", [0.4, 2])
 def test_an_object_may_fill_most_of_the_frame(reflectance):
     plate = np.zeros(COVER.shape, np.uint8)
@@ -251,6 +262,7 @@ def test_labels_give_their_objects_in_order_of_id(dtype):
         (lambda: separate(BELT.frame, "auto", gap=-1), ValueError, "gap"),
         (lambda: separate(BELT.frame, "auto", min_area=np.nan), ValueError, "min_area"),
         (lambda: from_labels(COVER), TypeError, "integers"),
+        (lambda: from_labels((X + 41 * Y) % 2999), ValueError, "times over"),
         (lambda: from_labels([1, 2]), ValueError, "2-D"),
         (lambda: from_labels([[0, -1]]), ValueError, "background"),
     ],

@@ -10,7 +10,6 @@ from fastetalon._kernels.frames.runs import (
     FIRST,
     LEFT,
     NEXT,
-    PIECE,
     RIGHT,
     ROW,
     START,
@@ -161,7 +160,7 @@ def paint(
         is_soft = tones[piece, EDGE] < level * (0.15 if level > 3.5 * strongest else 0.03)
         if level < least or is_soft:
             continue
-        source, low = np.int64(tones[piece, SOURCE]), tones[piece, LOW]
+        source, low = int(tones[piece, SOURCE]), tones[piece, LOW]
         gain = 255 / (tones[piece, HIGH] - low)
         run = pieces[piece, FIRST]
         while run >= 0:

@@ -212,12 +212,15 @@ def flatness(planes: Planes, out: Planes) -> tuple[float, float, int]:
             slope = simd.zeros(np.int16, LANES)
             for channel in range(channels):
                 above, here, below = rows_around(planes, channel, y)
-                down = across(planes, below + x) - across(planes, above + x)
+                upper, lower = across(planes, above + x), across(planes, below + x)
+                # On the crest of a thin stroke the Sobel slope is zero, yet nothing is flat.
+                blurred = upper + lower + (across(planes, here + x) << 1)
+                crest = simd.absolute(blurred - (widened(planes, here + x) << 4)) / 5
                 along = simd.zeros(np.int16, LANES)
                 for at in (above + x, here + x, here + x, below + x):
                     along += widened(planes, at + 1) - widened(planes, at - 1)
-                steeper = simd.maximum(simd.absolute(down), simd.absolute(along))
-                slope = simd.maximum(slope, (steeper + 2) >> 2)
+                steeper = simd.maximum(simd.absolute(lower - upper), simd.absolute(along))
+                slope = simd.maximum(slope, (simd.maximum(steeper, crest) + 2) >> 2)
             slope = simd.select(simd.iota(np.int16, LANES) < min(width - x, LANES), slope, 0)
             steepest = simd.maximum(steepest, slope)
             simd.store(out, (1, y, x + 1), simd.convert(slope, np.uint8))
