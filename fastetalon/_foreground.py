@@ -21,7 +21,8 @@ from fastetalon.segmentation import Regions, isolate
 T = TypeVar("T")
 Pixels = NDArray[Any]
 
-_READINGS = {"auto": kernels.AUTO, "bright": kernels.BRIGHT, "dark": kernels.DARK}
+_POLARITIES = {"auto": kernels.AUTO, "bright": kernels.BRIGHT, "dark": kernels.DARK}
+_READINGS = _POLARITIES | {"mask": kernels.MASK, "coverage": kernels.COVERAGE}
 _BYTE = np.dtype(np.uint8)
 # A chunk is held at once: enough to hide Python's cost, little enough to stay in cache.
 _CHUNK_IMAGES, _CHUNK_PIXELS = 64, 1 << 20
@@ -32,7 +33,7 @@ _LEAST_GREY_RANGE = 32  # under this, a colour picture's shape differs in hue, n
 
 def check_polarity(foreground: object) -> str:
     """Return the option `foreground`, if it is valid."""
-    if not isinstance(foreground, str) or foreground not in _READINGS:
+    if not isinstance(foreground, str) or foreground not in _POLARITIES:
         raise ValueError(f"foreground must be 'auto', 'bright' or 'dark', not {foreground!r}")
     return foreground
 
@@ -68,6 +69,11 @@ def all_silhouettes(batch: ImageBatch, polarity: str) -> Silhouettes:
     if not len(batch):
         raise ValueError("images is empty; give at least one example")
     return join(map_silhouettes(batch, polarity, lambda _, chunk: chunk, 0))
+
+
+def of_coverages(coverages: list[NDArray[np.uint8]]) -> Silhouettes:
+    """Return the silhouettes of C-contiguous pictures that already hold a shape's coverage."""
+    return _of_pictures([(coverage, "coverage") for coverage in coverages], "coverage {}".format)
 
 
 def of_regions(regions: Regions) -> Silhouettes:
@@ -128,7 +134,7 @@ def _stack_chunks(
     size = min(max(_CHUNK_PIXELS // (height * width), 1), _CHUNK_IMAGES, stop - start)
     polarity = "mask" if batch.stack.dtype == bool else polarity
     layout = np.empty((size, 4), np.int64)
-    layout[:] = 0, width, height, _READINGS.get(polarity, kernels.MASK)
+    layout[:] = 0, width, height, _READINGS[polarity]
     layout[:, 0] = np.arange(0, size * height * width, height * width)
     for first in range(start, stop, size):
 
@@ -167,7 +173,7 @@ def _of_pictures(pictures: list[tuple[Pixels, str]], name: Callable[[int], str])
         grey = picture if picture.ndim == 2 else _brightness(picture)
         height, width = grey.shape
         greys.append(grey)
-        layout.append((offset, width, height, _READINGS.get(polarity, kernels.MASK)))
+        layout.append((offset, width, height, _READINGS[polarity]))
         offset += width * height
         plane = max(plane, plane_size(width, height))
         room += min(width * height, SIDE * SIDE)

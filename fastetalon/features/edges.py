@@ -14,24 +14,42 @@ from fastetalon.features._base import Features, Vectors
 
 DESCRIBE_NS = 4000
 _DESCRIPTOR = (edges.ROWS, 2, edges.HARMONICS)
-_NORMS = (edges.RINGS, edges.HARMONICS)
+_NORMS = (edges.RINGS + 1, edges.HARMONICS)
 
 
 class Descriptors(NamedTuple):
-    """Harmonics (n, rows, 2, orders) with their phase, and their norms by ring and order."""
+    """Edge descriptors with their phase.
+
+    Attributes
+    ----------
+    harmonics : ndarray, shape (n, rows, 2, orders)
+    norms : ndarray, shape (n, rings + 1, orders)
+        The harmonics' norms by ring, and then the detail.
+    sizes : ndarray, shape (n,)
+        Each shape's radius of gyration in its image.
+    """
 
     harmonics: NDArray[np.float32]
     norms: NDArray[np.float32]
+    sizes: NDArray[np.float64]
+
+    def take(self, chosen: NDArray[np.int64]) -> "Descriptors":
+        """Return copies of some descriptors."""
+        return Descriptors(self.harmonics[chosen], self.norms[chosen], self.sizes[chosen])
+
+    def dot(self, others: "Descriptors") -> NDArray[np.float32]:
+        """Return the similarity of each descriptor to its counterpart, as they lie."""
+        details = np.einsum("nm,nm->n", self.norms[:, -1], others.norms[:, -1])
+        return np.asarray(np.einsum("nrpm,nrpm->n", self.harmonics, others.harmonics) + details)
 
 
 def describe(silhouettes: Silhouettes) -> Descriptors:
     """Return the descriptors of a few silhouettes."""
-    count = len(silhouettes.shapes)
-    out = Descriptors(
-        np.empty((count, *_DESCRIPTOR), np.float32), np.empty((count, *_NORMS), np.float32)
-    )
-    edges.describe(*silhouettes, *out)
-    return out
+    pixels, shapes = silhouettes
+    harmonics = np.empty((len(shapes), *_DESCRIPTOR), np.float32)
+    norms = np.empty((len(shapes), *_NORMS), np.float32)
+    edges.describe(pixels, shapes, harmonics, norms)
+    return Descriptors(harmonics, norms, shapes["radius"].copy())
 
 
 def describe_examples(silhouettes: Silhouettes) -> Descriptors:
@@ -43,7 +61,7 @@ def describe_examples(silhouettes: Silhouettes) -> Descriptors:
         edges.describe(pixels, shapes[start:stop], harmonics[start:stop], norms[start:stop])
 
     run_blocks(work, len(shapes), DESCRIBE_NS)
-    return Descriptors(harmonics, norms)
+    return Descriptors(harmonics, norms, shapes["radius"].copy())
 
 
 class EdgeFeatures(Features):

@@ -11,9 +11,11 @@ from fastetalon._labels import accuracy, encode_labels
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
-from fastetalon.features.edges import EdgeFeatures
+from fastetalon.features.edges import EdgeFeatures, describe_examples
 from fastetalon.images import ImageBatch, ImageLike, Images, as_pixels, image_name
 from fastetalon.match import Match
+from fastetalon.recognizer.gallery import Gallery
+from fastetalon.recognizer.inspection import Inspection, inspect
 from fastetalon.recognizer.judge import Codes, Judge, Range, checked_invariances
 from fastetalon.recognizer.knowledge import Knowledge
 from fastetalon.recognizer.matcher import Matcher
@@ -190,6 +192,15 @@ class Recognizer(Estimator):
 
         _foreground.map_silhouettes(batch, self._polarity(), fill, 5 * known.judge.item_ns)
         return out
+
+    def inspect(self) -> Inspection:
+        """Return what will cause trouble: classes that are the same shape, and symmetric ones.
+
+        The edge descriptors decide this, whichever stages the model uses.
+        """
+        known = self._fitted()
+        gallery = Gallery(describe_examples(known.examples), known.codes, known.invariances)
+        return inspect(gallery, known.names)
 
     def _teach(self, examples: Silhouettes, classes: NDArray[Any], codes: Codes) -> Self:
         invariances = checked_invariances(self.angle, self.scale, self.mirror)

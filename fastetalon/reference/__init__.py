@@ -21,3 +21,6 @@ from fastetalon.reference.moments import reconstruct as reconstruct
 from fastetalon.reference.moments import zernike_indices as zernike_indices
 from fastetalon.reference.moments import zernike_moments as zernike_moments
 from fastetalon.reference.moments import zernike_radial as zernike_radial
+from fastetalon.reference.shapes import aligned_distances as aligned_distances
+from fastetalon.reference.shapes import edge_descriptor as edge_descriptor
+from fastetalon.reference.shapes import silhouette as silhouette

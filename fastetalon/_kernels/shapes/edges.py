@@ -4,7 +4,8 @@ A shape is first stretched part of the way toward equal spread in all directions
 slant or a change of proportion matter less without hiding it. Each edge point then adds its
 direction psi, measured from the radius, to its cell as 1, sin psi, cos psi, ... sin 4 psi.
 Cells are divided by the root of their mass, so that a long edge does not drown a short one.
-A turn by t multiplies harmonic m of every ring and channel by exp(-i m t).
+A turn by t multiplies harmonic m of every ring and channel by exp(-i m t). The next 16
+harmonics are kept for one channel and as magnitudes only: this detail counts a gear's teeth.
 """
 
 import math
@@ -21,13 +22,13 @@ from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
 from fastetalon._runtime.simd.packing import compress
 
-RINGS, SECTORS, CHANNELS, HARMONICS = 6, 32, 8, LANES
+RINGS, SECTORS, CHANNELS, HARMONICS = 6, 64, 8, LANES
 ROWS = RINGS * CHANNELS  # a descriptor is (ROWS, 2, HARMONICS): real parts, then imaginary ones
 
-STEPS_PER_RADIUS = 9.1
+STEPS_PER_RADIUS = 9.6
 INNER_RING, OUTER_RING = 0.3, 1.8  # in radii of gyration
 STRETCH = 0.4  # 0 keeps the proportions, 1 evens them out fully
-FAINT_EDGE = 0.05  # of the brightest sample
+FAINT_EDGE = 0.04  # of the brightest sample
 DIRECTIONS = 256
 RIM = MIDDLE - 1  # edges fade out toward this circle, so the grid's corners never count
 
@@ -38,12 +39,21 @@ _ORDER_WEIGHTS = np.array([1.2, 1.0, 1.4, 1.4, 1.2])
 _CHANNELS = _ORDER_WEIGHTS[_ORDERS] * np.cos(np.outer(_TURNS, _ORDERS) - _IS_SINE * np.pi / 2)
 CHANNEL_TABLE = _CHANNELS.astype(np.float32)
 
-_M = np.arange(HARMONICS)
-_WAVES = np.exp(-2j * np.pi * np.outer(np.arange(SECTORS // 2), _M) / SECTORS)
-_WAVES *= np.where(_M, (1 + _M) ** 0.15, 0.4)
-WAVE_TABLE = np.stack([_WAVES.real, _WAVES.imag], axis=1).astype(np.float32)
-# The weight of each neighbouring sector: the inner rings' sectors are narrow, and need more.
-SMOOTHING = np.repeat([0.33, 0.3, 0.27, 0.25, 0.25, 0.25], CHANNELS).astype(np.float32)
+
+def _wave_table(orders: NDArray[Any], weights: NDArray[Any]) -> Floats:
+    """Return weights * exp(-i m theta) for half the sectors, as (..., sector, 2, m)."""
+    waves = weights * np.exp(-2j * np.pi * np.outer(np.arange(SECTORS // 2), orders) / SECTORS)
+    return np.stack([waves.real, waves.imag], axis=-2).astype(np.float32)
+
+
+# Low harmonics are the steadiest, but harmonic 0 is much alike in all shapes, and an inner ring
+# is too short to carry high ones.
+_M, _RADII = np.arange(HARMONICS), np.linspace(INNER_RING, OUTER_RING, RINGS)[:, None, None]
+_WEIGHTS = np.where(_M, 0.3 + 0.7 * np.exp(-0.5 * (_M / 6) ** 2), 0.4)
+WAVE_TABLE = _wave_table(_M, _WEIGHTS * np.exp(-0.5 * (_M / (12 * _RADII)) ** 2))
+# The detail's weights rise to make up for the smoothing.
+DETAIL_TABLE = _wave_table(_M + HARMONICS, 0.35 * (1 + _M / HARMONICS) ** 1.5)
+DETAIL_CHANNEL, FIRST_DETAIL_RING = 3, 2
 
 POINTS = GRID * GRID
 POINTS_SIZE = 4 * POINTS
@@ -56,7 +66,10 @@ _each_mass = simd.shuffler(tuple(lane // CHANNELS * CHANNELS for lane in range(L
 
 @kernel
 def describe(silhouettes: Bytes, shapes: NDArray[Any], out: Floats, norms: Floats) -> None:
-    """Fill each silhouette's descriptor, of unit length, and the (RINGS, HARMONICS) norms of it."""
+    """Fill each silhouette's harmonics, and their norms by ring with the detail as a last row.
+
+    The harmonics and the detail together have unit length.
+    """
     grid = simd.scratch(np.float32, POINTS)
     points = simd.scratch(np.float32, POINTS_SIZE)
     cells = simd.scratch(np.float32, CELLS_SIZE)
@@ -76,7 +89,7 @@ def describe(silhouettes: Bytes, shapes: NDArray[Any], out: Floats, norms: Float
 
 @helper
 def _edge_points(grid: Floats, top: int, bottom: int, points: Floats) -> int:
-    """List x, y and the gradient (Scharr's, which favours no direction) of the points on an edge."""
+    """List x, y and Scharr's gradient, which favours no direction, for the points on an edge."""
     peak = simd.zeros(np.float32, LANES)
     for at in range(top * GRID, bottom * GRID, LANES):
         peak = simd.maximum(peak, simd.load(grid, at, LANES))
@@ -129,7 +142,7 @@ def _locate(points: Floats, count: int, matrix: tuple[float, float, float]) -> N
         x, y = x * xx + y * xy, x * xy + y * yy
         gx, gy = gx * yy - gy * xy, gy * xx - gx * xy
         radius = simd.sqrt(x * x + y * y)
-        centre_fade = simd.minimum(radius * (1 / 0.15), 1)
+        centre_fade = simd.minimum(radius * (1 / 0.4), 1)
         strength = simd.sqrt(gx * gx + gy * gy) * STEPS_PER_RADIUS
         weight = strength * above_faint * rim_fade * centre_fade
 
@@ -162,7 +175,7 @@ def _turns(x: Vector, y: Vector) -> Vector:
 
 @helper
 def _pool(points: Floats, count: int, cells: Floats) -> None:
-    """Sum the points in `cells`: for each sector and ring, its own channels and the next sector's."""
+    """Sum the points in `cells`: each holds its own channels and the next sector's share."""
     for at in range(0, CELLS_SIZE, PAIR):
         simd.store(cells, at, simd.zeros(np.float32, PAIR))
     is_own = simd.convert(simd.iota(np.int32, PAIR) < CHANNELS, np.float32)
@@ -178,15 +191,14 @@ def _pool(points: Floats, count: int, cells: Floats) -> None:
 
 @helper
 def _balance(cells: Floats, profile: Floats) -> None:
-    """Smooth the cells along their rings and divide each by the root of its mass."""
+    """Divide each cell by the root of the mass in and beside it."""
     for row in range(0, ROWS, LANES):
-        side = simd.load(SMOOTHING, row, LANES)
         before, here = _two_rings(cells, SECTORS - 1, row), _two_rings(cells, 0, row)
         for sector in range(SECTORS):
             after = _two_rings(cells, sector + 1, row)
-            smooth = here + (before + after - here - here) * side
-            mass = _each_mass(smooth, smooth)
-            simd.store(profile, sector * ROWS + row, smooth / simd.sqrt(mass + 0.05))
+            nearby = (before + after) * 0.25 + here * 0.5
+            mass = _each_mass(nearby, nearby)
+            simd.store(profile, sector * ROWS + row, here / simd.sqrt(mass + 0.025))
             before, here = here, after
 
 
@@ -215,27 +227,46 @@ def _harmonics(profile: Floats, out: Floats, norms: Floats) -> None:
         here, opposite = simd.load(profile, at, LANES), simd.load(profile, HALF_TURN + at, LANES)
         simd.store(folded, 2 * at, _interleave(here + opposite, here - opposite))
 
-    energy = simd.zeros(np.float32, HARMONICS)
+    detail = simd.zeros(np.float32, WIDTH)
+    for sector in range(SECTORS // 2):
+        pair = simd.zeros(np.float32, 2)
+        for ring in range(FIRST_DETAIL_RING, RINGS):
+            pair += simd.load(folded, 2 * (sector * ROWS + ring * CHANNELS + DETAIL_CHANNEL), 2)
+        detail += simd.load(DETAIL_TABLE, sector * WIDTH, WIDTH) * _alternate(pair, pair)
+    energy = _store_norm(detail * detail, norms, RINGS)
+
     for ring in range(RINGS):
         power = simd.zeros(np.float32, WIDTH)
-        for row in range(ring * CHANNELS, (ring + 1) * CHANNELS, 2):
-            first = second = simd.zeros(np.float32, WIDTH)
+        for row in range(ring * CHANNELS, (ring + 1) * CHANNELS, 4):
+            a = b = c = d = simd.zeros(np.float32, WIDTH)
             for sector in range(SECTORS // 2):
-                waves, at = simd.load(WAVE_TABLE, sector * WIDTH, WIDTH), 2 * (sector * ROWS + row)
-                pair, next_pair = simd.load(folded, at, 2), simd.load(folded, at + 2, 2)
-                first += waves * _alternate(pair, pair)
-                second += waves * _alternate(next_pair, next_pair)
-            simd.store(out, row * WIDTH, simd.concat(first, second))
-            power += first * first + second * second
-        squares = simd.first_half(power) + simd.second_half(power)
-        simd.store(norms, ring * HARMONICS, simd.sqrt(squares))
-        energy += squares
+                waves = simd.load(WAVE_TABLE, (ring, sector, 0, 0), WIDTH)
+                at = 2 * (sector * ROWS + row)
+                a, b = a + waves * _spread(folded, at), b + waves * _spread(folded, at + 2)
+                c, d = c + waves * _spread(folded, at + 4), d + waves * _spread(folded, at + 6)
+            simd.store(out, row * WIDTH, simd.concat(simd.concat(a, b), simd.concat(c, d)))
+            power += (a * a + b * b) + (c * c + d * d)
+        energy += _store_norm(power, norms, ring)
 
     gain = np.float32(1 / math.sqrt(simd.total(energy) + 1e-30))
     for at in range(0, ROWS * WIDTH, LANES):
         simd.store(out, at, simd.load(out, at, LANES) * gain)
-    for at in range(0, RINGS * HARMONICS, LANES):
+    for at in range(0, (RINGS + 1) * HARMONICS, LANES):
         simd.store(norms, at, simd.load(norms, at, LANES) * gain)
+
+
+@helper
+def _spread(folded: Floats, at: int) -> Vector:
+    """Return a sum in the lanes of the even harmonics, and a difference in those of the odd."""
+    pair = simd.load(folded, at, 2)
+    return _alternate(pair, pair)
+
+
+@helper
+def _store_norm(power: Vector, norms: Floats, row: int) -> Vector:
+    squares = simd.first_half(power) + simd.second_half(power)
+    simd.store(norms, row * HARMONICS, simd.sqrt(squares))
+    return squares
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""From grey images to silhouettes: polarity, coverage, noise removal, and a crop of bounded size."""
+"""From grey images to silhouettes: polarity, coverage, noise removal and a bounded crop."""
 
 from typing import Any
 

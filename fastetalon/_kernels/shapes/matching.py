@@ -1,7 +1,8 @@
 """Match descriptors at their best angle.
 
 The similarity of two descriptors at a turn t is Re sum C_m exp(i m t), where C_m sums query times
-conjugate example over the rows. Two exact bounds spare most of the work: the product of the rings'
+conjugate example over the rows, plus the product of their details.
+Two exact bounds spare most of the work: the product of the rings'
 norms needs no C_m, and the sum of |C_m| needs no search over t.
 """
 
@@ -18,9 +19,9 @@ from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
 
 ANGLES = 64
-CHUNK = 64  # examples that stay in cache while every query visits them
+CHUNK = ANGLES  # examples that stay in cache while every query visits them
 SIZE = ROWS * WIDTH
-NORMS = RINGS * HARMONICS
+NORMS = (RINGS + 1) * HARMONICS
 NOTHING = -1e30
 # Examples outside the scale limits compete only among themselves, the closest in size first.
 OUT_OF_SCALE = 4.0
@@ -36,7 +37,7 @@ RESULT = np.dtype(
     ],
     align=True,
 )
-# The rows of the `limits` array.
+# The entries of the `limits` array.
 FIRST_ANGLE, ANGLE_STEP, LOW_SCALE, HIGH_SCALE, MIRROR = range(5)
 
 
@@ -44,28 +45,34 @@ FIRST_ANGLE, ANGLE_STEP, LOW_SCALE, HIGH_SCALE, MIRROR = range(5)
 def match(
     queries: Floats,
     query_norms: Floats,
-    shapes: NDArray[Any],
+    query_sizes: NDArray[np.float64],
     examples: Floats,
     example_norms: Floats,
-    radii: NDArray[np.float64],
+    sizes: NDArray[np.float64],
     codes: NDArray[np.int64],
     turns: Floats,
     limits: NDArray[np.float64],
+    barred: NDArray[np.int64],
+    least: float,
     with_rival: bool,
     out: NDArray[Any],
 ) -> None:
-    """Find each query's most similar example and, if asked, the best one of another class."""
+    """Find each query's most similar example and, if asked, the best one of another class.
+
+    An example must be more similar than `least`, and not of the query's class in `barred`, which
+    may be empty.
+    """
     bounds = simd.scratch(np.float32, CHUNK)
     for q in range(len(queries)):
         out[q]["example"] = out[q]["rival"] = -1
-        out[q]["similarity"] = out[q]["rival_similarity"] = NOTHING
+        out[q]["similarity"] = out[q]["rival_similarity"] = least
     for start in range(0, len(examples), CHUNK):
         for q in range(len(queries)):
-            best, radius = out[q], shapes[q]["radius"]
+            best, size = out[q], query_sizes[q]
             simd.store(bounds, 0, simd.splat(np.float32(NOTHING), CHUNK))
             for e in range(start, min(start + CHUNK, len(examples))):
-                penalty = _scale_penalty(radius, simd.item(radii, e), limits)
-                bounds[e - start] = _bound(query_norms, q, example_norms, e) - penalty
+                penalty = _scale_penalty(size, simd.item(sizes, e), limits)
+                bounds[e - start] = _products(query_norms, q, example_norms, e, 0) - penalty
             remaining = simd.load(bounds, 0, CHUNK)
             while True:
                 bound, lane, remaining = _take_largest(remaining)
@@ -73,16 +80,20 @@ def match(
                 if not bound > max(floor, NOTHING / 2):
                     break
                 e = start + lane
+                if len(barred) and barred[q] == codes[e]:
+                    continue
                 is_rival = best["example"] >= 0 and codes[e] != codes[best["example"]]
                 if not is_rival:
                     floor = best["similarity"]
                     if bound <= floor:
                         continue
-                penalty = _scale_penalty(radius, radii[e], limits)
+                # What the turn does not change.
+                fixed = _products(query_norms, q, example_norms, e, RINGS)
+                fixed -= _scale_penalty(size, sizes[e], limits)
                 found, angle, mirrored = _align(
-                    queries, q, examples, e, turns, limits, floor + penalty
+                    queries, q, examples, e, turns, limits, floor - fixed
                 )
-                found -= penalty
+                found += fixed
                 if found > best["similarity"]:
                     if is_rival:
                         best["rival"], best["rival_similarity"] = (
@@ -98,9 +109,11 @@ def match(
 @kernel
 def match_all(
     queries: Floats,
-    shapes: NDArray[Any],
+    query_norms: Floats,
+    query_sizes: NDArray[np.float64],
     examples: Floats,
-    radii: NDArray[np.float64],
+    example_norms: Floats,
+    sizes: NDArray[np.float64],
     turns: Floats,
     limits: NDArray[np.float64],
     out: Floats,
@@ -109,12 +122,12 @@ def match_all(
     for start in range(0, len(examples), CHUNK):
         for q in range(len(queries)):
             for e in range(start, min(start + CHUNK, len(examples))):
-                if _scale_penalty(shapes[q]["radius"], radii[e], limits):
+                if _scale_penalty(query_sizes[q], sizes[e], limits):
                     out[q, e] = np.inf
                 else:
-                    out[q, e] = _distance(
-                        _align(queries, q, examples, e, turns, limits, NOTHING)[0]
-                    )
+                    found = _align(queries, q, examples, e, turns, limits, NOTHING)[0]
+                    detail = _products(query_norms, q, example_norms, e, RINGS)
+                    out[q, e] = _distance(found + detail)
 
 
 def distance(similarity: float) -> float:
@@ -127,18 +140,19 @@ _distance = helper(distance)
 
 
 @helper
-def _scale_penalty(radius: float, example_radius: float, limits: NDArray[np.float64]) -> float:
-    smallest = example_radius * simd.item(limits, LOW_SCALE)
-    largest = example_radius * simd.item(limits, HIGH_SCALE)
-    if smallest <= radius <= largest:
+def _scale_penalty(size: float, example_size: float, limits: NDArray[np.float64]) -> float:
+    smallest = example_size * simd.item(limits, LOW_SCALE)
+    largest = example_size * simd.item(limits, HIGH_SCALE)
+    if smallest <= size <= largest:
         return 0.0
-    return OUT_OF_SCALE - min(radius / smallest, largest / radius) / 4
+    closeness: float = min(size / smallest, largest / size)
+    return OUT_OF_SCALE - closeness / 4
 
 
 @helper
-def _bound(query_norms: Floats, q: int, example_norms: Floats, e: int) -> Any:
+def _products(query_norms: Floats, q: int, example_norms: Floats, e: int, first_row: int) -> Any:
     products = simd.zeros(np.float32, HARMONICS)
-    for at in range(0, NORMS, HARMONICS):
+    for at in range(first_row * HARMONICS, NORMS, HARMONICS):
         query = simd.load(query_norms, q * NORMS + at, HARMONICS)
         products += query * simd.load(example_norms, e * NORMS + at, HARMONICS)
     return simd.total(products)
@@ -162,7 +176,7 @@ def _align(
     limits: NDArray[np.float64],
     floor: float,
 ) -> tuple[float, float, bool]:
-    """Return the best similarity, its angle and whether it is mirrored; NOTHING if under `floor`."""
+    """Return the best similarity, its angle and if it is mirrored; NOTHING if under `floor`."""
     # Sine rows are summed apart from cosine rows, as a reflection changes their sign.
     rr = ii = ri = ir = odd_rr = odd_ii = odd_ri = odd_ir = simd.zeros(np.float32, HARMONICS)
     for at in range(0, SIZE, 2 * WIDTH):

@@ -1,4 +1,4 @@
-"""Smooth a silhouette and sample it on a square grid about its centroid, in one separable filter."""
+"""Smooth a silhouette and sample it on a square grid about its centroid, in one filter."""
 
 import math
 
@@ -15,7 +15,7 @@ Floats = NDArray[np.float32]
 
 GRID = 48
 MIDDLE = (GRID - 1) / 2
-BLUR = 0.65  # the standard deviation of the smoothing, in grid steps
+BLUR = 0.6  # the standard deviation of the smoothing, in grid steps
 TILE = 4  # rows that share each load of weights
 WEIGHTS_SIZE = SIDE * GRID
 

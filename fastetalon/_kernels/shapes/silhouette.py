@@ -14,8 +14,9 @@ from fastetalon._runtime.jit import helper
 
 SIDE = 128
 LANES = 16
+STRAY = 5  # what lies more radii of gyration than this from the centroid is dust
 
-# The silhouette's offset in its buffer and its size, then where the shape lies in its image, in the image's pixels.
+# A silhouette's offset in its buffer and its size; then the shape's place, in its image's pixels.
 SHAPE = np.dtype(
     [
         ("offset", np.int64),
@@ -40,15 +41,21 @@ SHAPE = np.dtype(
 def cut_out(plane: Bytes, width: int, height: int, out: Bytes, shape: Any) -> bool:
     """Write a plane's silhouette to `out` and its place to `shape`; False if the plane is empty."""
     stride = width + MARGIN
-    left, top, right, bottom = _bounds(plane[MARGIN * stride :], stride, width, height)
-    if right <= left:
-        return False
-    shape["left"], shape["top"], shape["right"], shape["bottom"] = left, top, right, bottom
-    shape["touches_border"] = left == 0 or top == 0 or right == width or bottom == height
-
-    crop, columns, rows = plane[(MARGIN + top) * stride + left :], right - left, bottom - top
-    x, y, xx, _, yy = moments(crop, stride, columns, rows)
-    shape["x"], shape["y"], shape["radius"] = left + x, top + y, math.sqrt(xx + yy)
+    pixels, left, top, right, bottom = plane[MARGIN * stride :], 0, 0, width, height
+    for _ in range(3):
+        left, top, right, bottom = _bounds(pixels, stride, left, top, right, bottom)
+        if right <= left:
+            return False
+        crop, columns, rows = pixels[top * stride + left :], right - left, bottom - top
+        x, y, xx, _xy, yy = moments(crop, stride, columns, rows)
+        shape["x"], shape["y"], shape["radius"] = left + x, top + y, math.sqrt(xx + yy)
+        shape["left"], shape["top"], shape["right"], shape["bottom"] = left, top, right, bottom
+        shape["touches_border"] = left == 0 or top == 0 or right == width or bottom == height
+        reach = STRAY * shape["radius"] + 1
+        if max(max(x, columns - x), max(y, rows - y)) <= reach:
+            break
+        left, right = left + max(int(x - reach), 0), left + min(int(x + reach), columns)
+        top, bottom = top + max(int(y - reach), 0), top + min(int(y + reach), rows)
 
     factor = (max(columns, rows) - 1) // SIDE + 1
     shape["width"], shape["height"] = (columns - 1) // factor + 1, (rows - 1) // factor + 1
@@ -63,11 +70,14 @@ def cut_out(plane: Bytes, width: int, height: int, out: Bytes, shape: Any) -> bo
 
 
 @helper
-def _bounds(pixels: Bytes, stride: int, width: int, height: int) -> tuple[int, int, int, int]:
-    left, top, right, bottom = width, height, 0, 0
-    for y in range(height):
-        for x in range(0, width, BYTES):
-            found = first_lanes(width - x) & (simd.load(pixels, y * stride + x, BYTES) > 0)
+def _bounds(
+    pixels: Bytes, stride: int, x0: int, y0: int, x1: int, y1: int
+) -> tuple[int, int, int, int]:
+    """Return the box of the nonzero pixels within a window."""
+    left, top, right, bottom = x1, y1, 0, 0
+    for y in range(y0, y1):
+        for x in range(x0, x1, BYTES):
+            found = first_lanes(x1 - x) & (simd.load(pixels, y * stride + x, BYTES) > 0)
             if simd.bits(found):
                 left = min(left, x + simd.lowest_bit(simd.bits(found)))
                 right = max(right, x + simd.bit_length(simd.bits(found)))
@@ -79,7 +89,7 @@ def _bounds(pixels: Bytes, stride: int, width: int, height: int) -> tuple[int, i
 def moments(
     pixels: Bytes, stride: int, width: int, height: int
 ) -> tuple[float, float, float, float, float]:
-    """Return the centroid (x, y) and the covariance (xx, xy, yy), each pixel being a unit square."""
+    """Return the centroid (x, y) and the covariance (xx, xy, yy) of pixels as unit squares."""
     mass = sum_x = sum_y = sum_xx = sum_xy = sum_yy = 0.0
     middle_x, middle_y = width // 2, height // 2  # small coordinates keep float32 sums precise
     for left in range(0, width, LANES):

@@ -1,0 +1,82 @@
+"""The hyperspheres outside which a shape is unknown.
+
+The radius round an example is the larger of two. One is its class's: how far the class's examples
+lie from each other, within a share of the gap to other classes. The other is what the picture alone
+can explain: an outline that is off by a pixel, and inverted pixels, which both matter more the
+smaller the shape is.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastetalon._foreground import of_coverages
+from fastetalon._silhouettes import Silhouettes
+from fastetalon.features.edges import describe
+from fastetalon.recognizer.gallery import Gallery
+from fastetalon.recognizer.judge import Codes, Invariances
+
+_LONE_RADIUS, _LONE_GAP_SHARE = 0.3, 0.5  # a class whose examples show no spread
+_SPREADS, _GAP_SHARE = 1.8, 0.83
+_UNRELATED = 0.8  # examples farther apart are two shapes under one name, not a spread
+_OUTLINE_ERROR = 1.45  # pixels
+_NOISE_ERROR = 18.0  # distance times radius in pixels, at a noise share of 1
+_DRAWING_ERROR = 0.12  # what remains between two fine renderings of one shape
+_WIDEST = 0.95
+# Each class is sized from a few of its examples, so that the cost of fitting stays linear.
+_SAMPLES, _SAMPLES_PER_CLASS = 1200, 16
+
+
+class Spheres:
+    """The radius for each class, given the query's size and noise."""
+
+    def __init__(self, examples: Silhouettes, gallery: Gallery) -> None:
+        members = np.split(
+            np.argsort(gallery.codes, kind="stable"), np.cumsum(np.bincount(gallery.codes))[:-1]
+        )
+        each = min(max(_SAMPLES // len(members), 1), _SAMPLES_PER_CLASS)
+        samples = [group[:: -(-len(group) // each)] for group in members]
+        chosen = np.concatenate(samples)
+        starts = np.cumsum([0, *map(len, samples[:-1])])
+
+        gaps = np.add.reduceat(gallery.gaps(chosen, _UNRELATED / _GAP_SHARE), starts) / list(
+            map(len, samples)
+        )
+        spreads = np.array([_spread(gallery, *pair) for pair in zip(samples, members, strict=True)])
+        radii = np.maximum(
+            np.minimum(_LONE_RADIUS, _LONE_GAP_SHARE * gaps),
+            np.minimum(_SPREADS * spreads, _GAP_SHARE * gaps),
+        )
+        self._radii: list[float] = radii.tolist()
+        sensitivity = np.maximum.reduceat(_sensitivity(examples, gallery, chosen), starts)
+        self._outline_errors: list[float] = (_OUTLINE_ERROR * sensitivity).tolist()
+
+    def radius(self, code: int, size: float, noise: float) -> float:
+        """Return the radius for a shape whose radius of gyration is `size` pixels."""
+        error = math.sqrt(self._outline_errors[code] ** 2 + _NOISE_ERROR**2 * noise)
+        return max(self._radii[code], min(math.hypot(_DRAWING_ERROR, error / size), _WIDEST))
+
+
+def _spread(gallery: Gallery, sample: Codes, members: Codes) -> float:
+    """Return the farthest that a sampled example lies from its nearest classmate, in any pose."""
+    if len(members) == 1:
+        return 0.0
+    classmates = gallery.subset(members, Invariances(None, None, gallery.invariances.mirror))
+    nearest = classmates.gaps(np.searchsorted(members, sample), 1)
+    return float(nearest[nearest < _UNRELATED].max(initial=0))
+
+
+def _sensitivity(examples: Silhouettes, gallery: Gallery, chosen: Codes) -> NDArray[np.float64]:
+    """Return how far a pixel of fattening moves each example, times its radius in pixels."""
+    fatter = of_coverages([_fattened(examples.crop(index)) for index in chosen])
+    similarity = describe(fatter).dot(gallery.descriptors.take(chosen))
+    return np.asarray(np.sqrt(np.maximum(2 - 2 * similarity, 0)) * fatter.shapes["radius"])
+
+
+def _fattened(crop: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    height, width = crop.shape
+    wide = np.zeros((height + 4, width + 4), np.uint8)
+    wide[2:-2, 2:-2] = crop
+    tall = np.maximum(np.maximum(wide[:-2], wide[2:]), wide[1:-1])
+    return np.maximum(np.maximum(tall[:, :-2], tall[:, 2:]), tall[:, 1:-1])
