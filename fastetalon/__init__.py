@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so a program pays only for the parts that it calls.
-_MODULES = ("datasets", "reference", "scenes", "systems")
+_MODULES = ("datasets", "drawing", "evaluation", "reference", "scenes", "systems")
 _HOMES = {
     "NotFittedError": "_estimator",
     "set_threads": "_runtime.threads",
@@ -45,6 +45,8 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from fastetalon import datasets as datasets
+    from fastetalon import drawing as drawing
+    from fastetalon import evaluation as evaluation
     from fastetalon import reference as reference
     from fastetalon import scenes as scenes
     from fastetalon import systems as systems

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw
 
 from fastetalon._lettering import font, legible
@@ -17,6 +17,7 @@ __all__ = ["annotate", "confusion_picture", "gallery"]
 _KNOWN, _UNKNOWN, _ARROW = (52, 211, 153), (251, 113, 133), (251, 176, 36)
 _NIGHT, _TILE, _SHAPE = (15, 23, 42), (30, 41, 59), (226, 232, 240)
 _MUTED = (148, 163, 184)
+_MOST_NAMES = 400
 _SHORTEST_SIDE = 400  # a smaller picture is enlarged, to make room for text
 
 
@@ -152,3 +153,53 @@ def gallery(
             middle = left + side / 2, top + side + caption / 2
             pen.text(middle, text, colour, font(17 * fine), "mm")
     return sheet.reduce(fine)
+
+
+def confusion_picture(matrix: ArrayLike, classes: Iterable[Any]) -> Image.Image:
+    """Draw a confusion matrix: right answers in green, mistakes in red.
+
+    Parameters
+    ----------
+    matrix : array, shape (classes, classes)
+        Counts, with a row for each true class. A cell's depth of colour is its share of its row.
+    classes : sequence of labels
+        They are written if there are up to 400.
+
+    Returns
+    -------
+    PIL.Image.Image
+    """
+    counts, names = np.asarray(matrix), [legible(name) for name in classes]
+    if not names or counts.shape != (len(names),) * 2:
+        raise ValueError(f"matrix has shape {counts.shape}, but there are {len(names)} classes")
+    is_named = len(names) <= _MOST_NAMES
+    cell = max(min(56, 900 // len(names)), 16) if is_named else max(3200 // len(names), 1)
+    text, grid, pad = font(min(16, round(0.75 * cell)) or 1), cell * len(names), 44
+    margin = pad + (math.ceil(max(map(text.getlength, names))) + 8 if is_named else 0)
+
+    shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)).astype(np.float32)
+    depth = np.where(counts > 0, 0.25 + 0.75 * shares, 0)  # even one mistake must show
+    levels = np.rint(127 * depth).astype(np.uint8) + np.eye(len(names), dtype=np.uint8) * 128
+    cells = Image.fromarray(levels).resize((grid, grid), Image.Resampling.NEAREST)
+    ramps = [np.linspace((248, 250, 252), colour, 128) for colour in (_UNKNOWN, _KNOWN)]
+    cells.putpalette(np.concatenate(ramps).astype(np.uint8).tobytes())
+
+    sheet = Image.new("RGB", (margin + grid + pad // 2,) * 2, "white")
+    sheet.paste(cells, (margin, margin))
+    pen, middles = ImageDraw.Draw(sheet), margin + cell * (np.arange(len(names)) + 0.5)
+    if is_named:
+        top = Image.new("RGB", (margin, grid), "white")  # written upright, and then turned
+        for name, middle in zip(names, middles.tolist(), strict=True):
+            pen.text((margin - 8, middle), name, _NIGHT, text, "rm")
+            ImageDraw.Draw(top).text((8, middle - margin), name, _NIGHT, text, "lm")
+        sheet.paste(top.transpose(Image.Transpose.ROTATE_90), (margin, 0))
+        for edge in range(margin, margin + grid, cell):
+            pen.line([(edge, margin), (edge, margin + grid)], "white")
+            pen.line([(margin, edge), (margin + grid, edge)], "white")
+        digits = font(max(min(16, round(1.4 * cell / max(len(str(counts.max())), 2))), 1))
+        for row, column in np.argwhere(counts).tolist():
+            pen.text(
+                (middles[column], middles[row]), str(counts[row, column]), _NIGHT, digits, "mm"
+            )
+    pen.text((8, 8), "rows: true\ncolumns: nearest", _TILE, font(13))
+    return sheet

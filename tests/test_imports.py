@@ -19,6 +19,7 @@ LAYERS = {
     "recognizer": 4,
     "startup": 5,
     "systems": 5,
+    "evaluation": 5,
     "cli": 6,
     "lab": 6,
     "__main__": 6,

@@ -11,7 +11,8 @@ from fastetalon.modelfile import load
 from fastetalon.recognizer import Recognizer
 
 ADJUSTABLE = ("foreground", "tolerance")  # without fitting again
-TAUGHT = ("angle", "scale", "mirror")
+LIMITS = ("angle", "scale", "mirror")
+STAGES = ("features", "classifier", "turn_step")
 
 
 def given(arguments: Namespace, *names: str) -> dict[str, Any]:
@@ -36,7 +37,18 @@ def blaming_the_call() -> Iterator[None]:
 
 def new_model(arguments: Namespace) -> Recognizer:
     """Return the unfitted model that the flags describe."""
-    return Recognizer(**given(arguments, *ADJUSTABLE, *TAUGHT))
+    options = given(arguments, *ADJUSTABLE, *LIMITS, *STAGES)
+    if arguments.features or arguments.classifier:
+        from fastetalon import systems  # slow to import, with every classifier
+
+        for stage, table in (("features", systems.FEATURES), ("classifier", systems.CLASSIFIERS)):
+            if stage in options:
+                name, settings = options[stage]
+                with blaming_the_call():
+                    options[stage] = table[name]().set_params(**settings)
+        if arguments.features:
+            options.setdefault("turn_step", systems.TURN_STEPS.get(arguments.features[0]))
+    return Recognizer(**options)
 
 
 def saved_model(path: Path, arguments: Namespace) -> Recognizer:

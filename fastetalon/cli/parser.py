@@ -1,5 +1,6 @@
 """The commands and their flags."""
 
+import json
 import math
 from argparse import (
     Action,
@@ -10,11 +11,16 @@ from argparse import (
     RawDescriptionHelpFormatter,
 )
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
 from fastetalon import __version__
 from fastetalon._text import printable
+
+# The keys of the tables in `systems`, which cannot be imported without Numba.
+FEATURES = ("edges", "pixels", "zernike", "pseudo-zernike", "plates", "refined-plates")
+CLASSIFIERS = ("knn", "etalon", "weighted-etalon", "splitting", "lvq", "mlp")
 
 _START = """\
 to begin:
@@ -97,7 +103,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     )
     parser.add_argument("folder", type=Path, metavar="FOLDER", help=_LABELLED)
     either = parser.add_mutually_exclusive_group()
-    either.add_argument("--compare", action="store_true", help="try every system, and rank them")
+    either.add_argument("--compare", **_SWITCH, help="try every system, and rank them")
     either.add_argument("--picture", type=Path, help="draw the confusion matrix in this file")
     parser.add_argument("--folds", type=_count, metavar="N", help="to cross-validate (default: 5)")
     _teaching(parser)
@@ -148,8 +154,38 @@ def _teaching(parser: ArgumentParser) -> None:
     limits["metavar"] = ("LOW", "HIGH")
     group.add_argument("--angle", **limits, help="degrees from the example: --angle -30 30")
     group.add_argument("--scale", **limits, help="size relative to the example: --scale 0.8 1.2")
-    group.add_argument("--mirror", action=BooleanOptionalAction, help="whether a reflection does")
+    group.add_argument("--mirror", action=BooleanOptionalAction, help="whether a reflection is")
     _looking(group, None)
+    group = parser.add_argument_group(
+        "other systems",
+        "By default, edges are matched to the examples at the best angle, which is the most "
+        "accurate. A stage takes options after a colon: --classifier mlp:hidden=20",
+    )
+    for flag, names in (("--features", FEATURES), ("--classifier", CLASSIFIERS)):
+        group.add_argument(flag, type=partial(_stage, names), metavar="NAME", help=", ".join(names))
+    group.add_argument(
+        "--turn-step",
+        type=_factor,
+        metavar="DEGREES",
+        help="also teach turned copies (default: as pixels and plates need; 360 for none)",
+    )
+
+
+def _stage(names: tuple[str, ...], text: str) -> tuple[str, dict[str, Any]]:
+    """Split "mlp:hidden=5,solver=lbfgs" into the name and its options."""
+    name, _, settings = text.partition(":")
+    if name not in names:
+        raise ArgumentTypeError(f"must be one of {', '.join(names)}, not {name}")
+    options = {}
+    for setting in filter(None, settings.split(",")):
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise ArgumentTypeError(f"an option is written name=value, not {setting}")
+        try:
+            options[key] = json.loads(value.lower().replace("none", "null"))
+        except ValueError:
+            options[key] = value
+    return name, options
 
 
 def _looking(parser: Any, default: str | None) -> None:

@@ -16,7 +16,9 @@ T = TypeVar("T")
 
 _ROUND_SECONDS = 0.2  # how long results may wait to be written
 _PATIENCE_SECONDS = 1.0  # a shorter job shows no progress bar
-_FILE_NS = 1e6
+# A file that takes less is mostly Python, and threads would only fight for the interpreter.
+_QUICK_FILE_SECONDS = 400e-6
+_SLOW_FILE_SECONDS = 2e-3  # no such fight is this slow
 _FILE_FAULTS = (OSError, ValueError, MemoryError)
 
 
@@ -71,15 +73,16 @@ class Run(event.Listener):  # type: ignore[misc]
         A round grows until it takes a moment, so that tiny files pay little for it and large
         ones are answered promptly. A file whose work fails is reported and left out.
         """
-        threads, began = get_threads(), time.monotonic()
-        done, size = 0, threads
+        threads, began = get_threads(), time.perf_counter()
+        done, size, pace = 0, threads, 0.0
         while part := paths[done : done + size]:
-            start = time.monotonic()
+            start = time.perf_counter()
             is_long = start - began > _PATIENCE_SECONDS
             with progress("files", done, len(paths)) if is_long else nullcontext():
-                outcomes = _attempt(part, work)
-            pace = _ROUND_SECONDS / max(time.monotonic() - start, 1e-6)
-            done, size = done + size, max(int(size * min(pace, 4)), 4 * threads)
+                outcomes = _attempt(part, work, may_be_quick=pace < _SLOW_FILE_SECONDS)
+            pace = max(time.perf_counter() - start, 1e-6) / len(part)
+            done += size
+            size = max(min(int(_ROUND_SECONDS / pace), 4 * size), 8 * threads)
             results = []
             for path, outcome in zip(part, outcomes, strict=True):
                 if isinstance(outcome, Exception):
@@ -103,7 +106,10 @@ def progress(what: str, done: int, total: int) -> AbstractContextManager[object]
     return bar
 
 
-def _attempt(paths: Sequence[Path], work: Callable[[Path], T]) -> list[T | Exception]:
+def _attempt(
+    paths: Sequence[Path], work: Callable[[Path], T], may_be_quick: bool
+) -> list[T | Exception]:
+    """Work on one thread for as long as the files are quick, and then on all."""
     outcomes: list[Any] = [None] * len(paths)
 
     def attempt(start: int, stop: int) -> None:
@@ -114,7 +120,16 @@ def _attempt(paths: Sequence[Path], work: Callable[[Path], T]) -> list[T | Excep
                 # A new error, since the old one's traceback would keep the picture in memory.
                 outcomes[index] = OSError(_naming(paths[index], error))
 
-    run_blocks(attempt, len(paths), _FILE_NS)
+    done, began = 0, time.perf_counter()
+    while may_be_quick and done < len(paths):
+        attempt(done, done + 1)
+        done += 1
+        may_be_quick = time.perf_counter() - began < _QUICK_FILE_SECONDS * (done + 4)
+    run_blocks(
+        lambda start, stop: attempt(done + start, done + stop),
+        len(paths) - done,
+        _SLOW_FILE_SECONDS * 1e9,
+    )
     return outcomes
 
 
