@@ -13,7 +13,7 @@ def image():
     return np.random.default_rng(0).integers(0, 256, (31, 38)).astype(np.uint8)
 
 
-@settings(max_examples=80, deadline=None, derandomize=True)
+@settings(max_examples=80)
 @given(
     height=st.integers(1, 30),
     width=st.integers(1, 90),

@@ -77,7 +77,7 @@ def test_awkward_shapes_and_discs(moments, twin, indices, order, shape):
 
 
 @both_families
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60)
 @given(
     height=st.integers(1, 40),
     width=st.integers(1, 210),
@@ -97,6 +97,13 @@ def test_any_image_matches_the_twin(
     expected = twin(stack, order, **options)
     found = moments(list(stack.astype(dtype)), order, **options)
     assert_close(found, expected, 1e-8 * np.abs(expected[:, 0]).max())
+
+
+@pytest.mark.parametrize("shape", [(50_000, 1), (1, 50_000)])
+def test_rounding_does_not_build_up_over_many_pixels(shape):
+    arguments, disc = (np.full(shape, 0.1), 9), {"radius": 1e8}
+    expected = reference.pseudo_zernike_moments(*arguments, **disc)
+    assert_close(fe.pseudo_zernike_moments(*arguments, **disc), expected, 1e-8)
 
 
 def test_one_pixel_has_the_closed_form():

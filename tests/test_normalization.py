@@ -13,7 +13,7 @@ def letter():
     return image
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60)
 @given(
     height=st.integers(1, 40),
     width=st.integers(1, 70) | st.just(2100),

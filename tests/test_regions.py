@@ -30,7 +30,7 @@ def assert_same_table(ours, theirs):
 
 
 @pytest.mark.parametrize("convention", CONVENTIONS)
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=40)
 @given(
     height=st.integers(1, 20),
     width=st.integers(1, 70),

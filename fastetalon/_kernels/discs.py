@@ -94,10 +94,14 @@ def clip(box: Box, x: float, y: float, reach: float) -> Box:
 
 @helper
 def _row_extent(image: Pixels, row: int, width: int) -> tuple[int, int]:
+    """Return the range of a row's nonzero pixels, or (width, 0), searching from both ends."""
+    reaches_right = simd.item(image, row + width - 1) != 0
+    if reaches_right and simd.item(image, row) != 0:
+        return 0, width
     left, found = 0, _nonzero(image, row)
-    if width <= _SCAN + 1:  # in one step, which takes in the usual 65
+    if width <= _SCAN + 1:  # one vector and the last pixel tell all
         found &= ~(-2 << (min(width, _SCAN) - 1))
-        if simd.item(image, row + width - 1) != 0:
+        if reaches_right:
             return min(simd.lowest_bit(found), width - 1), width
         return (simd.lowest_bit(found) if found else width), bit_length(found)
     while found == 0 and left + _SCAN < width:
@@ -138,9 +142,10 @@ def _zero_if_finite(image: Pixels) -> float:
 @kernel
 def weigh(image: Pixels, extents: Extents, wanted: bool) -> tuple[Box, Sums]:
     """Fill `extents`. Return the box of the nonzero pixels, and their sums if `wanted`."""
+    zero = 0.0 if wanted else _zero_if_finite(image)  # first: one sweep fills the cache soonest
     box = _scan(image, extents)
     if not wanted:
-        return box, (_zero_if_finite(image), 0.0, 0.0, 0.0)
+        return box, (zero, 0.0, 0.0, 0.0)
     mass = x_moment = y_moment = peak = zeros = simd.zeros(np.float64, LANES)
     for top in range(box.top, box.bottom, _BAND):
         bottom = min(top + _BAND, box.bottom)

@@ -22,9 +22,27 @@ from fastetalon._runtime.jit import helper
 
 # Splitting a polynomial into its even and odd parts loses 0.77 digits an order.
 MAX_SPLIT_ORDER = 9
+# It magnifies the rounding of long sums as much, so each block is mixed before it is added.
+_BLOCK_HEIGHT, _BLOCK_WIDTH = 160, 960
 _PARTS = (MAX_SPLIT_ORDER + 2) ** 2 // 4 * 2
 _ROWS = 4
 _TILE = _ROWS * LANES
+
+
+@helper
+def _add_mixed(even: Floats, odd: Floats, table: Floats, out: Floats) -> None:
+    """Mix the Zernike moments of f and of rho f. The last planes of `table` are [n, m, degree]."""
+    order = table.shape[1] - 1
+    for n in range(order + 1):
+        plane = ROTATIONS + order + 1 + n
+        for m in range(n + 1):
+            moment = simd.load(out, 2 * pair_index(n, m, True), 2)
+            for degree in range(m, n + 1, 2):
+                at = 2 * pair_index(degree, m, False)
+                moment += simd.load(even, at, 2) * simd.item(table, (plane, m, degree))
+                if degree < n:
+                    moment += simd.load(odd, at, 2) * simd.item(table, (plane, m, degree + 1))
+            simd.store(out, 2 * pair_index(n, m, True), moment)
 
 
 @helper
@@ -37,21 +55,18 @@ def _by_splitting(
     normalize: int,
     out: Floats,
 ) -> bool:
-    """Mix the Zernike moments of f and of rho f. The last planes of `table` are [n, m, degree]."""
-    order = table.shape[1] - 1
+    for at in range(len(out)):
+        out[at] = 0
+    order, box = table.shape[1] - 1, clip(box, disc.x, disc.y, disc.radius)
     even, odd = simd.scratch(np.float64, _PARTS), simd.scratch(np.float64, _PARTS)
-    zernike_sums(image, extents, box, disc, order, False, table, even)
-    zernike_sums(image, extents, box, disc, max(order - 1, 0), True, table, odd)
-    for n in range(order + 1):
-        plane = ROTATIONS + order + 1 + n
-        for m in range(n + 1):
-            moment = simd.zeros(np.float64, 2)
-            for degree in range(m, n + 1, 2):
-                at = 2 * pair_index(degree, m, False)
-                moment += simd.load(even, at, 2) * simd.item(table, (plane, m, degree))
-                if degree < n:
-                    moment += simd.load(odd, at, 2) * simd.item(table, (plane, m, degree + 1))
-            simd.store(out, 2 * pair_index(n, m, True), moment)
+    for top in range(box.top, box.bottom, _BLOCK_HEIGHT):
+        bottom = min(top + _BLOCK_HEIGHT, box.bottom)
+        left, right = span(extents, top, bottom)
+        for x in range(left, right, _BLOCK_WIDTH):
+            block = Box(x, top, min(x + _BLOCK_WIDTH, right), bottom)
+            zernike_sums(image, extents, block, disc, order, False, table, even)
+            zernike_sums(image, extents, block, disc, max(order - 1, 0), True, table, odd)
+            _add_mixed(even, odd, table, out)
     return rescale(out, disc.radius, normalize)
 
 

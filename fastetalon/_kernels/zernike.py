@@ -48,7 +48,7 @@ _PANEL = 96  # columns that step 1 takes at once
 _WIDE, _MIDDLING = 2 * _TILE, _TILE  # and step 2
 # What is kept of each column: the largest dy^2 inside, 1 / the half-length in pixels, h and 2 x.
 _LIMIT, _SCALE, _H, _TWICE_X, _CHORDS = range(0, 5 * _PANEL, _PANEL)
-_PANEL_SUMS = (MAX_ORDER + 2) * _PANEL
+_PANEL_SUMS = (MAX_ORDER + 1) * _PANEL
 _POLYNOMIALS = (MAX_ORDER + 1) * (MAX_ORDER + 2) // 2
 _SHORTEST_CHORD = 2.0**-52
 
@@ -80,6 +80,8 @@ def _add_chebyshev(
     for k in range(0, order + 1, 2):
         here = k * _PANEL + at
         simd.store(sums, here, simd.load(sums, here, LANES) + _add_rows(even))
+        if k == order:
+            break
         simd.store(sums, here + _PANEL, simd.load(sums, here + _PANEL, LANES) + _add_rows(odd))
         last_even, even = even, twice * even - last_even  # T_(k+2) = 2 T_2 T_k - T_(k-2)
         last_odd, odd = odd, twice * odd - last_odd
@@ -110,7 +112,7 @@ def _start_columns(panel: Box, disc: Disc, order: int, chords: Floats, sums: Flo
         simd.store(chords, _SCALE + at, 1.0 / half)
         simd.store(chords, _H + at, half * (1 / disc.radius))
         simd.store(chords, _TWICE_X + at, (place - disc.x) * (2 / disc.radius))
-        for k in range(order + 2):
+        for k in range(order + 1):
             simd.store(sums, k * _PANEL + at, simd.zeros(np.float64, _MIDDLING))
 
 
