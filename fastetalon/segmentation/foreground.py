@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from fastetalon._kernels.frames import background, coverage
 from fastetalon._kernels.frames.planes import Planes, flatness, survey_noise
 from fastetalon._kernels.frames.runs import AREA, PIECE, Table
-from fastetalon._runtime.threads import run_blocks
 from fastetalon.segmentation.planes import (
     Pieces,
     as_planes,
     cleared,
     despeckled,
     halved,
+    in_bands,
     new_planes,
     pieces_above,
     size_of,
@@ -131,7 +131,7 @@ def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
         lines = np.empty((2, len(planes), planes.shape[2]), np.float32)
         background.contrast(planes, work[0], shift, sign, lines, out, start, stop)
 
-    run_blocks(work_on, height, _CONTRAST_NS * len(planes) * width, multiple=1 << shift)
+    in_bands(work_on, height, _CONTRAST_NS * len(planes) * width)
     return out, background.clutter(out, patches.runs, taken, grid.shift)
 
 

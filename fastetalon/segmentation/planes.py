@@ -11,9 +11,10 @@ from fastetalon._kernels.frames import planes as filters
 from fastetalon._kernels.frames import runs as components
 from fastetalon._kernels.frames.planes import PAD, Planes
 from fastetalon._kernels.frames.runs import PIECE_COLUMNS, RUN_COLUMNS, Table
-from fastetalon._runtime.threads import run_blocks
+from fastetalon._runtime.threads import get_threads, run_blocks
 
 _FILTER_NS = 0.06  # for one pixel of one channel
+_BAND_ROWS = 256  # so few are not worth sharing
 
 
 class Pieces(NamedTuple):
@@ -21,6 +22,12 @@ class Pieces(NamedTuple):
 
     runs: Table
     table: Table
+
+
+def in_bands(work: Callable[[int, int], object], height: int, row_ns: float) -> None:
+    """Share rows among the threads in broad bands, so that they do not fault in the same pages."""
+    rows = -(-height // (2 * get_threads())) if height > _BAND_ROWS else height
+    run_blocks(work, height, row_ns, multiple=rows)
 
 
 def size_of(planes: Planes) -> tuple[int, int]:
@@ -55,7 +62,7 @@ def despeckled(planes: Planes, *, gentle: bool) -> Planes:
 def cleared(planes: Planes) -> Planes:
     """Return the first of some spent planes, set to zero."""
     height, width = size_of(planes)
-    run_blocks(lambda top, bottom: planes[0, top:bottom].fill(0), height, _FILTER_NS / 2 * width)
+    in_bands(lambda top, bottom: planes[0, top:bottom].fill(0), height, _FILTER_NS / 2 * width)
     return planes[:1]
 
 
@@ -72,7 +79,7 @@ def pieces_above(plane: Planes, threshold: float, gap: int = 0) -> Pieces:
             runs = np.empty((count, RUN_COLUMNS), np.int32)
         bands[top] = runs[:count]
 
-    run_blocks(scan, height, _FILTER_NS * width)
+    in_bands(scan, height, _FILTER_NS * width)
     runs = bands[0] if len(bands) == 1 else np.concatenate([bands[top] for top in sorted(bands)])
     return described(runs, components.connect(runs, gap))
 
@@ -86,5 +93,5 @@ def described(runs: Table, count: int) -> Pieces:
 
 def _filtered(kernel: Callable[..., None], source: NDArray[np.uint8], out: Planes) -> Planes:
     height = out.shape[1]
-    run_blocks(partial(kernel, source, out), height, _FILTER_NS * source.size / height)
+    in_bands(partial(kernel, source, out), height, _FILTER_NS * source.size / height)
     return out

@@ -185,15 +185,17 @@ def _discount_flanks(out: Planes, most: int) -> None:
     lane = simd.iota(np.int16, LANES)
     for y in range(height):
         for x in range(0, width, LANES):
-            around = slope = simd.load(out, (1, y, x + 1), LANES)
-            for row in (max(y - 2, 0), min(y + 2, height - 1)):
-                around = simd.minimum(around, simd.load(out, (1, row, x + 1), LANES))
-            left = simd.select(lane >= max(2 - x, 0), simd.load(out, (1, y, x - 1), LANES), slope)
-            has_right = lane < min(width - 2 - x, LANES)
-            right = simd.select(has_right, simd.load(out, (1, y, x + 3), LANES), slope)
-            around = simd.minimum(around, simd.minimum(left, right))
-            is_flank = (slope <= most) & (slope >> 1 <= around)
-            simd.store(out, (0, y, x + 1), 255 - simd.select(is_flank, slope - around, slope))
+            low = high = slope = simd.load(out, (1, y, x + 1), LANES)
+            has_left, has_right = lane >= max(2 - x, 0), lane < min(width - 2 - x, LANES)
+            for other in (
+                simd.load(out, (1, max(y - 2, 0), x + 1), LANES),
+                simd.load(out, (1, min(y + 2, height - 1), x + 1), LANES),
+                simd.select(has_left, simd.load(out, (1, y, x - 1), LANES), slope),
+                simd.select(has_right, simd.load(out, (1, y, x + 3), LANES), slope),
+            ):
+                low, high = simd.minimum(low, other), simd.maximum(high, other)
+            is_flank = (high <= most) & (high >> 1 <= low)
+            simd.store(out, (0, y, x + 1), 255 - simd.select(is_flank, slope - low, slope))
 
 
 @kernel
