@@ -80,7 +80,7 @@ def of_regions(regions: Regions) -> Silhouettes:
     """Return the silhouettes of segmented objects, placed in their frame."""
     offset, left, top, width, height = regions.boxes.T
     layout = np.column_stack([offset, width, height, np.full_like(offset, kernels.COVERAGE)])
-    plane = int(plane_size(width, height).max(initial=0))
+    plane = int(np.max(plane_size(width, height), initial=0))
     found, _ = _extract(regions.pixels, layout, plane, regions.pixels.size)
     shapes, step = found.shapes, regions.step
     for fields, origin in ((("x", "left", "right"), left), (("y", "top", "bottom"), top)):
@@ -106,17 +106,14 @@ def as_bytes(pixels: Pixels, polarity: str, name: Callable[[], str]) -> tuple[Pi
     if pixels.dtype == _BYTE:
         return np.ascontiguousarray(pixels), polarity
     if pixels.dtype == bool:
-        return (pixels.any(axis=2) if pixels.ndim == 3 else pixels).astype(np.uint8, "C"), "mask"
+        return np.ascontiguousarray(np.atleast_3d(pixels).any(axis=2), np.uint8), "mask"
     return _stretched(pixels[None], lambda _: name())[0], polarity
 
 
 def _stretched(stack: Pixels, name: Callable[[int], str]) -> Pixels:
     """Map each image's own range to 0..255."""
-    floats = np.require(
-        stack,
-        np.float32 if stack.dtype.itemsize < 4 or stack.dtype == np.float32 else np.float64,
-        "CA",
-    )
+    is_narrow = stack.dtype.itemsize < 4 or stack.dtype == np.float32
+    floats = np.require(stack, np.float32 if is_narrow else np.float64, ["C", "A"])
     out = np.empty(stack.shape, np.uint8)
     bad = kernels.to_bytes(floats.reshape(len(stack), -1), out.reshape(len(stack), -1))
     if bad >= 0:
@@ -168,7 +165,8 @@ def _list_chunks(
 
 
 def _of_pictures(pictures: list[tuple[Pixels, str]], name: Callable[[int], str]) -> Silhouettes:
-    greys, layout, offset, plane, room = [], [], 0, 0, 0
+    greys: list[Any] = []
+    layout, offset, plane, room = [], 0, 0, 0
     for picture, polarity in pictures:
         grey = picture if picture.ndim == 2 else _brightness(picture)
         height, width = grey.shape

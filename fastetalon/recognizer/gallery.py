@@ -28,8 +28,7 @@ class Gallery:
     def search(self, queries: Descriptors, *, with_rival: bool) -> NDArray[Any]:
         """Return each query's best example, as `matching.RESULT` records."""
         out = np.empty(len(queries.sizes), matching.RESULT)
-        rules = self._turns, self._limits, _NO_CODES, matching.NOTHING, with_rival
-        matching.match(*queries, *self.descriptors, self.codes, *rules, out)
+        self._match(queries, _NO_CODES, matching.NOTHING, with_rival, out)
         return out
 
     def distances(self, queries: Descriptors, out: NDArray[np.float32]) -> None:
@@ -46,8 +45,7 @@ class Gallery:
 
         def work(start: int, stop: int) -> None:
             queries, own = self.descriptors.take(chosen[start:stop]), self.codes[chosen[start:stop]]
-            rules = self._turns, self._limits, own, 1 - within**2 / 2, False
-            matching.match(*queries, *self.descriptors, self.codes, *rules, out[start:stop])
+            self._match(queries, own, 1 - within**2 / 2, False, out[start:stop])
 
         run_blocks(work, len(chosen), self.query_ns + 1000)
         return out
@@ -55,19 +53,24 @@ class Gallery:
     def gaps(self, chosen: Codes, within: float) -> NDArray[np.float64]:
         """Return the distances to `rivals`; `within` where there is none."""
         similarity = self.rivals(chosen, within)["similarity"]
-        return np.sqrt(np.maximum(2 - 2 * similarity, 0))
+        return np.asarray(np.sqrt(np.maximum(2 - 2 * similarity, 0)))
+
+    def _match(self, queries: Descriptors, *rules_and_out: Any) -> None:
+        matching.match(
+            *queries, *self.descriptors, self.codes, self._turns, self._limits, *rules_and_out
+        )
 
 
 @lru_cache(8)
 def _search_tables(invariances: Invariances) -> tuple[NDArray[np.float32], NDArray[np.float64]]:
     """Return the `turns` and `limits` that the matching kernels take."""
     low, high = np.radians(invariances.angle or (-180, 180))
-    step = min(high - low, 2 * np.pi) / matching.ANGLES
-    phases = np.outer(np.arange(HARMONICS), low + step * (np.arange(matching.ANGLES) + 0.5))
+    step = min(high - low, 2 * np.pi) / (matching.ANGLES - 1)
+    phases = np.outer(np.arange(HARMONICS), low + step * np.arange(matching.ANGLES))
     waves = np.concatenate([np.cos(phases), np.sin(phases)])
     turns = aligned((2 * waves.size,))
     turns[:] = np.concatenate([waves, waves.T], axis=None)
     smallest, largest = invariances.scale or (0, np.inf)
     # Widened by rounding's worth, so that an example is within limits that include 1.
     scales = smallest * (1 - 1e-9), largest * (1 + 1e-9)
-    return turns, np.array([low + step / 2, step, *scales, bool(invariances.mirror)])
+    return turns, np.array([low, step, *scales, bool(invariances.mirror)])

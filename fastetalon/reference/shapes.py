@@ -83,7 +83,7 @@ def _filter(size: int, centre: float, step: float) -> Array:
     reach = 3 * np.sqrt(max((0.6 * step) ** 2 - 1 / 6, 0.2))
     lines = centre + (np.arange(48)[:, None] - 23.5) * step
     t = np.clip((np.arange(size + 1) - 0.5 - lines) / reach, -1, 1)
-    return np.diff((35 * t - 35 * t**3 + 21 * t**5 - 5 * t**7) / 32)
+    return np.asarray(np.diff(35 * t - 35 * t**3 + 21 * t**5 - 5 * t**7) / 32)
 
 
 def _edge_points(grid: Array) -> tuple[Array, Array, Array]:

@@ -220,7 +220,8 @@ def _best_turn(
 ) -> tuple[float, float]:
     """Maximise Re sum C_m exp(i m t) over the allowed t; NOTHING if it stays under `floor`.
 
-    `turns` holds cos m t and sin m t on a grid of t twice: as (WIDTH, ANGLES), then transposed.
+    `turns` holds cos m t and sin m t twice, as (WIDTH, ANGLES) and transposed, on a grid of t
+    that includes both limits.
     """
     magnitude = simd.sqrt(real * real + imaginary * imaginary)
     if simd.total(magnitude) <= floor:
@@ -244,15 +245,16 @@ def _best_turn(
             break
         at = WIDTH * (ANGLES + point)
         cos, sin = simd.load(turns, at, HARMONICS), simd.load(turns, at + HARMONICS, HARMONICS)
-        peak, shift = _climb(real * cos - imaginary * sin, real * sin + imaginary * cos, reach)
+        low, high = -reach * (point > 0), reach * (point < ANGLES - 1)
+        peak, shift = _climb(real * cos - imaginary * sin, real * sin + imaginary * cos, low, high)
         if peak > best:
             best, angle = peak, limits[FIRST_ANGLE] + point * limits[ANGLE_STEP] + shift
     return best, angle
 
 
 @helper
-def _climb(real: Vector, imaginary: Vector, reach: float) -> tuple[float, float]:
-    """Maximise Re sum C_m exp(i m t) for |t| <= reach, by Newton's method on its Taylor series."""
+def _climb(real: Vector, imaginary: Vector, low: float, high: float) -> tuple[float, float]:
+    """Maximise Re sum C_m exp(i m t) for small t in a range, by Newton's method on its series."""
     m = simd.iota(np.float32, HARMONICS)
     m2 = m * m
     a0, a1 = float(simd.total(real)), -float(simd.total(imaginary * m))
@@ -266,5 +268,5 @@ def _climb(real: Vector, imaginary: Vector, reach: float) -> tuple[float, float]
     for _ in range(3):
         slope = a1 + t * (2 * a2 + t * (3 * a3 + t * (4 * a4 + t * (5 * a5 + t * (6 * a6)))))
         bend = 2 * a2 + t * (6 * a3 + t * (12 * a4 + t * (20 * a5)))
-        t = min(max(t + slope / max(-bend, 1e-9), -reach), reach)
+        t = min(max(t + slope / max(-bend, 1e-9), low), high)
     return a0 + t * (a1 + t * (a2 + t * (a3 + t * (a4 + t * (a5 + t * a6))))), t
