@@ -17,6 +17,7 @@ __all__ = ["annotate", "confusion_picture", "gallery"]
 _KNOWN, _UNKNOWN, _ARROW = (52, 211, 153), (251, 113, 133), (251, 176, 36)
 _NIGHT, _TILE, _SHAPE = (15, 23, 42), (30, 41, 59), (226, 232, 240)
 _MUTED = (148, 163, 184)
+_SMALLEST_TEXT = 11
 _MOST_NAMES = 400
 _SHORTEST_SIDE = 400  # a smaller picture is enlarged, to make room for text
 
@@ -44,18 +45,18 @@ def annotate(image: ImageLike, matches: Match | Iterable[Match]) -> Image.Image:
     if zoom > 1:
         size = picture.width * zoom, picture.height * zoom
         picture = picture.resize(size, Image.Resampling.NEAREST)
-    if not matches:
-        return picture
-    # Text grows with the picture, unless the objects are so small that it would hide them.
-    boxes = np.array([match.box for match in matches]) * zoom
-    typical = np.median((boxes[:, 2:] - boxes[:, :2]).max(axis=1))
-    text_size = round(max(min(max(picture.size) / 36, typical / 4), 12 if len(matches) > 1 else 16))
-    pen, line = ImageDraw.Draw(picture), max(round(text_size / 9), 1)
-    for match, box in zip(matches, boxes.tolist(), strict=True):
+    pen, marks = ImageDraw.Draw(picture), []
+    for match in matches:
+        left, top, right, bottom = box = [zoom * edge for edge in match.box]
+        # Text grows with the picture, but not so much that it hides a small object.
+        fitting = min(max(*picture.size, 600) / 36, max(right - left, bottom - top) / 4)
+        text_size = round(max(fitting, _SMALLEST_TEXT))
+        line = round(text_size / 9)
         _draw_box(pen, box, line, match.label is not None)
         _draw_arrow(pen, match, zoom, line)
-    for match, box in zip(matches, boxes.tolist(), strict=True):  # last, so that nothing hides text
-        _draw_tag(pen, match, box[0] - line, box[1] - line, text_size, picture.width)
+        marks.append((text_size, match, left - line, top - line))
+    for text_size, match, left, top in sorted(marks, key=lambda mark: mark[0]):  # largest on top
+        _draw_tag(pen, match, left, top, text_size, picture.width)
     return picture
 
 
@@ -129,7 +130,7 @@ def gallery(
     -------
     PIL.Image.Image
     """
-    sections: dict[str, Sequence[tuple[ImageLike, Any]]] = {"taught": examples, **rows}
+    sections: dict[str, Sequence[tuple[ImageLike, Any]]] = {"taught from these": examples, **rows}
     fine = 2  # drawn larger and then reduced, which smooths the arrows
     side, gap, title, caption = (fine * length for length in (195, 14, 34, 34))
     step, columns = title + side + caption, max(map(len, sections.values()))

@@ -42,14 +42,16 @@ def demo(arguments: Namespace, run: Run) -> None:
         for seed, noise in enumerate(_NOISES)
         if (size := len(range(seed, arguments.views, len(_NOISES))))
     ]
-    rows, shown, right = [], [], 0
+    rows, shown, right = [], {}, 0
     for noise, views in zip(_NOISES, sets, strict=False):
         matches = model.recognize_each(views.images)
         hits = np.array([match.label for match in matches]) == views.labels
         turns = np.array([match.angle for match in matches]) - views.poses.angle
         error = np.median(abs((turns + 180) % 360 - 180))
         rows.append([f"{noise:.0%}", f"{len(hits):,}", f"{hits.mean():.1%}", f"{error:.2f} deg"])
-        shown.append(list(zip(views.images[:_SHOWN], matches, strict=False)))
+        if noise in (min(_NOISES), max(_NOISES)):
+            title = f"with {noise:.0%} of the pixels inverted" if noise else "turned and scaled"
+            shown[f"recognised, {title}"] = list(zip(views.images[:_SHOWN], matches, strict=False))
         right += hits.sum()
     write_table(["pixels inverted", "views", "right", "median angle error"], rows, range(4))
 
@@ -57,10 +59,7 @@ def demo(arguments: Namespace, run: Run) -> None:
     rate = len(images) / _seconds(lambda: model.predict(images))
     print(f"\nAccuracy: {right / len(images):.1%}")
     print(f"Speed:    {rate:,.0f} images a second, on {counted(get_threads(), 'thread')}")
-    titles = [f"{noise:.0%} of the pixels inverted" if noise else "clean" for noise in _NOISES]
-    picture = gallery(
-        list(zip(examples, names, strict=True)), dict(zip(titles, shown, strict=False))
-    )
+    picture = gallery(list(zip(examples, names, strict=True)), shown)
     if path := _save(picture, arguments.output):
         print(f"Picture:  {printable(path)}")
     print(f"\n{_NEXT}")
@@ -76,9 +75,10 @@ def _save(picture: Image.Image, chosen: Path | None) -> Path | None:
     if chosen:
         picture.save(chosen)
         return chosen
-    for folder in (Path, lambda: Path(tempfile.mkdtemp(prefix="fastetalon-"))):
-        with suppress(OSError):
-            return _save_as_new(picture, folder())
+    with suppress(OSError):
+        return _save_as_new(picture, Path())
+    with suppress(OSError):
+        return _save_as_new(picture, Path(tempfile.mkdtemp(prefix="fastetalon-")))
     say("No folder here can be written, so there is no picture; name one with -o.")
     return None
 

@@ -17,6 +17,7 @@ from fastetalon.cli.models import (
     new_model,
     refuse,
     saved_model,
+    turn_step,
 )
 from fastetalon.cli.output import write_json, write_records, write_table
 from fastetalon.cli.paths import check_picture
@@ -49,14 +50,14 @@ class Trial:
         self._polarity = arguments.foreground or "auto"
         self._tests = labelled_files(arguments.folder)
         self._is_crossed = arguments.source is None
-        self._lessons: dict[Path, str] = self._tests if self._is_crossed else {}
+        self.lessons: dict[Path, str] = self._tests if self._is_crossed else {}
         if arguments.source and arguments.source.is_dir():
-            self._lessons = labelled_files(arguments.source)
-        self.files = [*self._tests, *self._lessons, *filter(None, [arguments.source])]
+            self.lessons = labelled_files(arguments.source)
+        self.files = [*self._tests, *self.lessons, *filter(None, [arguments.source])]
 
     def prepare(self) -> None:
         """Read the examples, once for all the models."""
-        self._examples: Examples = read_examples(self._lessons, self._polarity, self._run)
+        self._examples: Examples = read_examples(self.lessons, self._polarity, self._run)
         if self._is_crossed:
             with blaming_the_call():
                 self._fold_of = deal(encode_labels(self._examples.labels)[1], self._folds)
@@ -115,7 +116,7 @@ def evaluate(arguments: Namespace, run: Run) -> None:
         _write_comparison(arguments.format, list(_compare(trial, arguments)))
         return
     else:
-        model = new_model(arguments)
+        model = new_model(arguments, len(trial.lessons))
         trial.prepare()
         outcome = trial.train_and_test(model)
 
@@ -128,8 +129,9 @@ def evaluate(arguments: Namespace, run: Run) -> None:
 def _compare(trial: Trial, arguments: Namespace) -> Iterator[dict[str, Any]]:
     options = given(arguments, *ADJUSTABLE, *LIMITS)
     for name, system in SYSTEMS.items():
+        step = turn_step(name, len(trial.lessons), arguments.angle)
         try:
-            _, evaluation, times = trial.train_and_test(system(**options), name)
+            _, evaluation, times = trial.train_and_test(system(**options, turn_step=step), name)
         except UsageError as error:
             if name == "default":  # it honours every valid option
                 raise

@@ -1,18 +1,21 @@
 """From flags and files to a Recognizer."""
 
+import math
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from fastetalon.cli.messages import UsageError
+from fastetalon.cli.messages import UsageError, say
 from fastetalon.modelfile import load
 from fastetalon.recognizer import Recognizer
 
 ADJUSTABLE = ("foreground", "tolerance")  # without fitting again
 LIMITS = ("angle", "scale", "mirror")
 STAGES = ("features", "classifier", "turn_step")
+
+_MOST_PIXEL_COPIES = 6000  # each has thousands of features, and training holds them all
 
 
 def given(arguments: Namespace, *names: str) -> dict[str, Any]:
@@ -35,8 +38,8 @@ def blaming_the_call() -> Iterator[None]:
         raise UsageError(error) from None
 
 
-def new_model(arguments: Namespace) -> Recognizer:
-    """Return the unfitted model that the flags describe."""
+def new_model(arguments: Namespace, examples: int) -> Recognizer:
+    """Return the unfitted model that the flags describe, for that many examples."""
     options = given(arguments, *ADJUSTABLE, *LIMITS, *STAGES)
     if arguments.features or arguments.classifier:
         from fastetalon import systems  # slow to import, with every classifier
@@ -46,9 +49,21 @@ def new_model(arguments: Namespace) -> Recognizer:
                 name, settings = options[stage]
                 with blaming_the_call():
                     options[stage] = table[name]().set_params(**settings)
-        if arguments.features:
-            options.setdefault("turn_step", systems.TURN_STEPS.get(arguments.features[0]))
+        if arguments.features and not arguments.turn_step:
+            options["turn_step"] = turn_step(arguments.features[0], examples, arguments.angle)
     return Recognizer(**options)
+
+
+def turn_step(features: str, examples: int, angle: tuple[float, float] | None) -> float | None:
+    """Return the step that the named features need, or a coarser one if memory demands it."""
+    from fastetalon.systems import TURN_STEPS
+
+    step = TURN_STEPS.get(features)
+    span = min(360, angle[1] - angle[0]) if angle else 360
+    if step and features == "pixels" and examples * span / step > _MOST_PIXEL_COPIES:
+        step = min(math.ceil(examples * span / _MOST_PIXEL_COPIES), 360)
+        say(f"With this many examples, pixels are taught at --turn-step {step}, to spare memory.")
+    return step
 
 
 def saved_model(path: Path, arguments: Namespace) -> Recognizer:

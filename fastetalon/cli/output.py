@@ -34,7 +34,7 @@ def _plain(value: Any) -> Any:
 
 
 def write_csv(rows: Iterable[Iterable[Any]], file: TextIO | None = None) -> None:
-    """Write rows in which text stays text, and None is an empty cell."""
+    """Write rows in which text stays text, None is an empty cell and a list is one cell."""
     file = file or sys.stdout
     csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     file.flush()
@@ -43,7 +43,7 @@ def write_csv(rows: Iterable[Iterable[Any]], file: TextIO | None = None) -> None
 def _cell(value: Any) -> Any:
     if value is None or isinstance(value, int | float):
         return value
-    text = printable(value)
+    text = printable(", ".join(value) if isinstance(value, list) else value)
     return f"'{text}" if _FORMULA.match(text) else text
 
 
@@ -88,7 +88,7 @@ class Table:
         lines = list(rows)
         if not lines:
             return
-        segments = []
+        segments: list[Segment] = []
         for cells, style in (*self._heading, *lines):
             segments += Segment(self._line(cells), Style.parse(style or "none")), Segment.line()
         with self._console.capture() as rendered:  # rich itself would exit on a closed pipe

@@ -158,8 +158,8 @@ def _teaching(parser: ArgumentParser) -> None:
     _looking(group, None)
     group = parser.add_argument_group(
         "other systems",
-        "By default, edges are matched to the examples at the best angle, which is the most "
-        "accurate. A stage takes options after a colon: --classifier mlp:hidden=20",
+        "By default, edges are matched to the examples at the best angle, and unknown "
+        "shapes are refused. A stage takes options after a colon: --classifier mlp:hidden=20",
     )
     for flag, names in (("--features", FEATURES), ("--classifier", CLASSIFIERS)):
         group.add_argument(flag, type=partial(_stage, names), metavar="NAME", help=", ".join(names))

@@ -63,7 +63,7 @@ def drawing_paths(files: Sequence[Path], folder: Path, model: Path) -> dict[Path
     folder.mkdir(parents=True, exist_ok=True)
     inputs = set(map(_identity, [model, *files])) - {None}
     parents = [Path(os.path.abspath(path)).parent.parts[1:] for path in files]
-    shared = len(os.path.commonprefix(parents))
+    shared = len(os.path.commonprefix(parents))  # noqa: RUF071 (of names, not letters)
     targets, taken = {}, set()
     for path, parent in zip(files, parents, strict=True):
         stem = os.fsdecode(os.fsencode(path.stem)[:_LONGEST_STEM])

@@ -55,7 +55,7 @@ class Run(event.Listener):  # type: ignore[misc]
         """Explain the wait, once."""
         if not self._has_compiled:
             self._has_compiled = True
-            say("First run: compiling for this CPU. It takes some seconds, and is then cached.")
+            say("Compiling for this CPU, on first use only. This takes some seconds.")
 
     def on_end(self, _: object) -> None:
         """Do nothing when a compilation ends."""

@@ -15,6 +15,7 @@ from fastetalon.cli.paths import check_output
 from fastetalon.cli.runs import Run
 from fastetalon.folders import load_folder
 from fastetalon.recognizer import Recognizer
+from fastetalon.recognizer.inspection import Inspection
 
 
 class Examples(NamedTuple):
@@ -32,19 +33,40 @@ class Examples(NamedTuple):
 
 def train(arguments: Namespace, run: Run) -> None:
     """Learn a folder, save the model, and report on its classes."""
-    model, labelled = new_model(arguments), labelled_files(arguments.folder)
+    labelled = labelled_files(arguments.folder)
     check_output(arguments.output, labelled)
+    model = new_model(arguments, len(labelled))
     examples = read_examples(labelled, model._polarity(), run)
     examples.teach(model).save(arguments.output)
 
-    counts = Counter(examples.labels)
-    records = [{"label": label, "examples": count} for label, count in counts.items()]
-    if arguments.format == "table":
-        write_table(["class", "examples"], list(counts.items()), range(1, 2))
-    else:
-        write_records(arguments.format, records)
+    counts, inspection = Counter(examples.labels), model.inspect()
+    _write_classes(arguments.format, counts, inspection)
+    for twins in inspection.twins:
+        say(f"warning: {twins}")
     learned = f"{counted(len(counts), 'class')} from {counted(counts.total(), 'image')}"
     say(f"Learned {learned}, and saved the model as {arguments.output}")
+
+
+def _write_classes(format: str, counts: Counter[str], inspection: Inspection) -> None:
+    if format == "table":
+        rows = [[name, counts[name], _in_words(n)] for name, n in inspection.symmetry.items()]
+        write_table(["class", "examples", "symmetry"], rows, range(1, 2))
+        return
+    twins: dict[str, list[str]] = {name: [] for name in counts}
+    for pair in inspection.twins:
+        twins[pair.first].append(pair.second)
+        twins[pair.second].append(pair.first)
+    records = [
+        {"label": name, "examples": counts[name], "symmetry": order, "twins": twins[name]}
+        for name, order in inspection.symmetry.items()
+    ]
+    write_records(format, records)
+
+
+def _in_words(symmetry: int) -> str:
+    if symmetry < 2:
+        return "none" if symmetry else "round: it has no angle"
+    return f"{symmetry}-fold: its angle is known only up to {360 / symmetry:.4g} degrees"
 
 
 def labelled_files(folder: Path) -> dict[Path, str]:
