@@ -42,7 +42,7 @@ def levels(X: Table, codes: Codes, recipe: Recipe) -> Iterator[Spheres]:
     while len(X):
         owners, groups = _close_gaps(codes)
         etalons = etalons_of(X, groups, len(owners), recipe.metric)
-        spheres = _enclose(X, groups, etalons, owners, recipe)
+        spheres = _enclose(X, codes, etalons, owners, recipe)
         unsettled = overlapping(X, spheres.etalons, spheres.radii, recipe.metric)
         left = np.count_nonzero(unsettled)
         stalls = left > (1 - _USEFUL_SHARE) * len(X) if recipe.split else left == len(X)
@@ -64,21 +64,16 @@ def overlapping(X: Table, etalons: Table, radii: NDArray[Any], metric: str) -> N
     return found
 
 
-def _enclose(X: Table, groups: Codes, etalons: Table, owners: Codes, recipe: Recipe) -> Spheres:
-    """Put spheres round the etalons that hold their groups, in the arithmetic of a query.
+def _enclose(X: Table, codes: Codes, etalons: Table, owners: Codes, recipe: Recipe) -> Spheres:
+    """Put spheres round the etalons that just hold their classes, in the arithmetic of a query.
 
     The spheres of a class share one radius, or an etalon of one object could never win.
     """
-    own = np.empty(len(X), X.dtype)
-
-    def use(block: slice, distances: Table) -> None:
-        own[block] = distances[np.arange(len(distances)), groups[block]]
-
-    for_distances(Index(etalons, recipe.metric).distances, X, etalons.shape, use)
-    farthest = np.zeros(owners.max() + 1, X.dtype)
-    np.maximum.at(farthest, owners[groups], own)
-    epsilon = min(recipe.epsilon, float(np.finfo(X.dtype).max) / 2)
-    return Spheres(etalons, owners, farthest[owners] + epsilon)
+    radii = np.empty(len(etalons), X.dtype)
+    for code in np.unique(owners):
+        index = Index(etalons[owners == code], recipe.metric)
+        radii[owners == code] = index.nearest(X[codes == code])[0].max()
+    return Spheres(etalons, owners, radii + min(recipe.epsilon, float(np.finfo(X.dtype).max) / 2))
 
 
 def _last_level(X: Table, codes: Codes, recipe: Recipe, most: int) -> Spheres:
@@ -104,8 +99,8 @@ def _last_level(X: Table, codes: Codes, recipe: Recipe, most: int) -> Spheres:
         room = most - count if turn < _MOST_ROUNDS else 0
         if not _split(groups, rivals, count, room, is_patient=turn < _PATIENT_ROUNDS):
             break
-    used, groups = _close_gaps(groups)
-    return _enclose(X, groups, etalons[used], owners[used], recipe)
+    used = np.unique(groups)
+    return _enclose(X, codes, etalons[used], owners[used], recipe)
 
 
 class _Search:
