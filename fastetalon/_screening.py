@@ -1,9 +1,14 @@
 """When and how `nearest` screens floats in bytes. The kernels' module gives the argument."""
 
+import math
+
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastetalon._kernels.distances import metrics, reductions
+from fastetalon._kernels.distances.encodings import WORDS
 from fastetalon._kernels.distances.screening import (
+    LONGEST_SLAB,
     SCAN,
     TOP_LEVEL,
     Rounded,
@@ -19,7 +24,7 @@ from fastetalon._spaces import LONGEST_BYTE_ROW, Space, Table
 
 _GRID_LAYOUT = packed_layout(metrics.ON_GRID)
 _SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS = 1 << 14, 32
-_LONGEST_SLAB, _SLAB_BYTES = 4096, 1 << 24
+_SLAB_BYTES = 1 << 24
 _SHORTEST_BATCH, _LONGEST_BATCH = 32, 64
 
 # Rough costs in nanoseconds, each as (fixed, for each byte of a row of floats).
@@ -39,7 +44,7 @@ def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
     """Return the rows in a screened slab for n queries of m rows, or 0 if screening cannot pay."""
     if m < SCAN or k > SCAN // 2 or not space.is_squares or space.depth > LONGEST_BYTE_ROW:
         return 0
-    slabs = -(-m // min(_LONGEST_SLAB, _SLAB_BYTES // space.row_bytes))
+    slabs = -(-m // min(LONGEST_SLAB, _SLAB_BYTES // space.row_bytes))
     rows = -(-m // slabs)
     setup_ns = _SETUP_NS + 2 * rows * (_ROUNDING_NS[0] + _ROUNDING_NS[1] * space.row_bytes)
     direct_ns = rows * _DIRECT_NS * space.row_bytes * (1.5 if space.is_deep else 1) + 30 * k
@@ -53,7 +58,8 @@ class Screen:
         self._slab, space, rows = slab, slab.space, slab.words
         m, depth = len(rows), -(-space.depth // 4) + metrics.BYTE_TAGS
         self._origin, self._scale = _grid_for(rows)
-        errors = np.zeros(m + -m % SCAN, np.float32)
+        errors = _aligned((m + -m % SCAN,), np.float32)
+        errors[m:] = 0
         self._rounded = rounded = Rounded(rows, np.empty((m, depth), np.int32), errors)
 
         def round_block(start: int, stop: int) -> float:
@@ -92,20 +98,28 @@ class Screen:
 
     def _new_scratch(self) -> Scratch:
         space, (_, words, errors) = self._slab.space, self._rounded
-        batch = _LONGEST_BATCH if len(errors) <= _LONGEST_SLAB // 4 else _SHORTEST_BATCH
-        squares = np.empty((batch, len(errors)), np.float32)
+        batch = _LONGEST_BATCH if len(errors) <= LONGEST_SLAB // 4 else _SHORTEST_BATCH
+        squares = _aligned((batch, len(errors)), np.float32)
         squares[:, len(words) :] = np.nan
-        width = space.layout.width
+        width, depth = space.layout.width, space.depth + -space.depth % WORDS
+        gaps = _aligned((width, depth), space.word)
+        gaps[:] = 0
         return Scratch(
             words=np.empty((batch, words.shape[1]), np.int32),
             errors=np.empty(batch, np.float32),
             squares=squares,
-            seeded=np.empty(batch, np.float32),
+            lowest=np.empty(batch, np.float32),
             pairs=np.empty((width, 2), np.int64),
-            gaps=np.zeros((width, space.depth), space.word),
-            zero=np.zeros((1, space.depth), space.word),
-            panel=new_panels(space.metric, space.layout, width, space.depth),
+            gaps=gaps,
+            zero=np.zeros((1, depth), space.word),
+            panel=new_panels(space.metric, space.layout, width, depth),
         )
+
+
+def _aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Table:
+    """Return an empty array that starts a cache line, so that no vector straddles two."""
+    room = np.empty(math.prod(shape) + 64, dtype)
+    return room[-room.ctypes.data % 64 // room.itemsize :][: len(room) - 64].reshape(shape)
 
 
 def _grid_for(rows: Table) -> tuple[Table, float]:

@@ -25,9 +25,12 @@ from fastetalon._kernels.distances.sweep import first_aligned, sweep_kernel
 from fastetalon._kernels.distances.tiles import Layout, Place, packed_layout, tile
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
+from fastetalon._runtime.simd import Vector
 
 TOP_LEVEL = 255
 SCAN = 64  # squares on the grid are read this many at a time
+_TURNS, _NO_KEY = 64, 0x7F800000  # the bits of infinity
+LONGEST_SLAB = SCAN * _TURNS
 _MARGIN = 1 + 2**-20  # covers the rounding of those squares and of their bounds to float32
 
 
@@ -45,9 +48,9 @@ class Scratch(NamedTuple):
     words: NDArray[np.int32]
     errors: NDArray[np.float32]
     squares: NDArray[np.float32]  # (queries, rows of Y), padded with NaN to a multiple of SCAN
-    seeded: NDArray[np.float32]  # the square up to which each query's rows are computed already
+    lowest: NDArray[np.float32]  # at most each query's smallest square
     pairs: NDArray[np.int64]
-    gaps: NDArray[Any]  # each pair's x - y, whose distance from `zero` is the pair's to the bit
+    gaps: NDArray[Any]  # each pair's x - y and some zeros: as far from `zero` as x from y, to the bit
     zero: NDArray[Any]
     panel: NDArray[Any]
 
@@ -84,15 +87,46 @@ def rounding_kernel(word: Any) -> Helper:
 
 
 @helper
-def _seed_limits(squares: NDArray[np.float32], row: int, k: int) -> tuple[float, float]:
-    """Return a row's smallest square, and a low one that at least k do not exceed."""
-    lowest = simd.splat(np.float32(np.inf), SCAN)
+def _lowest_keys(squares: NDArray[np.float32], row: int) -> Vector:
+    """Return the bits of each lane's smallest square, with its turn in the scan as the last six."""
+    keys = simd.splat(np.int32(_NO_KEY), SCAN)
+    for turn in range(squares.shape[1] // SCAN):
+        bits = simd.reinterpret(simd.load(squares, (row, turn * SCAN), SCAN), np.int32)
+        keys = simd.minimum(keys, (bits & -_TURNS) | turn)
+    return keys
+
+
+@helper
+def _list_seeds(keys: Vector, k: int, items: NDArray[np.int32]) -> int:
+    """List the items of the k lowest keys, which are about the k nearest on the grid."""
+    for count in range(k):
+        key = simd.smallest(keys)
+        if key == _NO_KEY:
+            return count
+        lane = simd.lowest_bit(simd.bits(keys == key))
+        items[count] = (key & (_TURNS - 1)) * SCAN + lane
+        keys = simd.select(simd.iota(np.int32, SCAN) == lane, _NO_KEY, keys)
+    return k
+
+
+@helper
+def _list_close_calls(
+    squares: NDArray[Any], row: int, errors: NDArray[Any], reach: float, items: NDArray[np.int32]
+) -> int:
+    """List the items that are within `reach` on the grid, give or take their errors."""
+    count = 0
     for first in range(0, squares.shape[1], SCAN):
-        lowest = simd.minimum(simd.load(squares, (row, first), SCAN), lowest)
-    smallest = limit = simd.smallest(lowest)
-    while simd.count_bits(simd.bits(lowest <= limit)) < k:
-        limit = simd.smallest(simd.select(lowest > limit, lowest, np.inf))
-    return smallest, limit
+        bounds = simd.fma(simd.load(errors, first, SCAN), _MARGIN, reach * _MARGIN)
+        close = simd.bits(simd.load(squares, (row, first), SCAN) <= bounds * bounds)
+        # The first is listed without a branch, since nobody can predict where it will be.
+        items[count] = first + simd.lowest_bit(close)
+        count += close != 0
+        close &= close - 1
+        while close:
+            items[count] = first + simd.lowest_bit(close)
+            count += 1
+            close &= close - 1
+    return count
 
 
 def _queue(metric: Metric, layout: Layout) -> tuple[Helper, Helper]:
@@ -114,11 +148,12 @@ def _queue(metric: Metric, layout: Layout) -> tuple[Helper, Helper]:
     @helper
     def push(scratch: Scratch, at: int, X: NDArray[Any], query: int, Y: Any, item: int) -> None:
         scratch.pairs[at, 0], scratch.pairs[at, 1] = query, item
+        scratch.squares[query, item] = np.nan  # so that no bound lets it in again
         depth = X.shape[1]
         for word in range(0, depth, WORDS):
             x = simd.load_first(X, (query, word), WORDS, depth - word)
             y = simd.load_first(Y, (item, word), WORDS, depth - word)
-            simd.store_first(scratch.gaps, (at, word), x - y, depth - word)
+            simd.store(scratch.gaps, (at, word), x - y)
 
     return push, flush
 
@@ -145,33 +180,30 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
     def refine(
         X: NDArray[Any], Y: Rounded, scale: float, widest: float, scratch: Scratch, results: Any
     ) -> int:
+        """Compute each query's seeds, then its close calls; return the number of pairs."""
         out, _, _, divisor = results
-        squares, seeded, queued, computed = scratch.squares, scratch.seeded, 0, 0
+        squares, computed, queued = scratch.squares, 0, 0
+        keys, items = simd.zeros(np.int32, SCAN), simd.scratch(np.int32, LONGEST_SLAB)
         for is_seeding in (True, False):
             for query in range(len(X)):
                 reach = reach_of(out[query, 0], divisor, X.shape[1]) * scale + scratch.errors[query]
                 if is_seeding:
-                    low, high = np.float32(-1), np.float32(np.inf)
-                    smallest, limit = _seed_limits(squares, query, out.shape[1])
-                    if smallest > ((reach + widest) * _MARGIN) ** 2:
-                        limit = high = low - 1  # nothing in this slab can count
-                    high = min(high, np.float32(limit))
-                    seeded[query] = high if high >= 0 else np.inf
+                    keys = _lowest_keys(squares, query)
+                    lowest = simd.smallest(simd.reinterpret(keys & -_TURNS, np.float32))
+                    scratch.lowest[query] = lowest
+                if scratch.lowest[query] > ((reach + widest) * _MARGIN) ** 2:
+                    continue
+                if is_seeding:
+                    count = _list_seeds(keys, out.shape[1], items)
                 else:
-                    low, high = seeded[query], np.float32(np.inf)
-                for first in range(0, squares.shape[1] if low < high else 0, SCAN):
-                    found = simd.load(squares, (query, first), SCAN)
-                    bounds = (simd.load(Y.errors, first, SCAN) + reach) * _MARGIN
-                    hopeful = simd.bits(found <= simd.minimum(bounds * bounds, high))
-                    if hopeful:
-                        hopeful &= simd.bits(found > low)
-                    while hopeful:
-                        push(scratch, queued, X, query, Y.rows, first + simd.lowest_bit(hopeful))
-                        hopeful &= hopeful - 1
-                        queued, computed = queued + 1, computed + 1
-                        if queued == width:
-                            flush(scratch, queued, results)
-                            queued = 0
+                    count = _list_close_calls(squares, query, Y.errors, reach, items)
+                computed += count
+                for at in range(count):
+                    push(scratch, queued, X, query, Y.rows, items[at])
+                    queued += 1
+                    if queued == width:
+                        flush(scratch, queued, results)
+                        queued = 0
             if queued:
                 flush(scratch, queued, results)
                 queued = 0

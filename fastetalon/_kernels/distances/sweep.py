@@ -95,14 +95,17 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
                 first = start
                 while first < stop:
                     place = Place(items, first, panels, origin + first * depth)
+                    used = min(width, stop - first)
                     if height == 1:
                         fill_one(place, rows, row, scores)
-                    elif 2 * (stop - first) <= width:
-                        fill_narrow(place, rows, row, scores)
+                        take(job, 0, row, first, used)
                     else:
-                        fill_many(place, rows, row, scores)
-                    for line in range(height):
-                        take(job, line * width, row + line, first, min(width, stop - first))
+                        if 2 * used <= width:
+                            fill_narrow(place, rows, row, scores)
+                        else:
+                            fill_many(place, rows, row, scores)
+                        for line in range(TILE_ROWS):
+                            take(job, line * width, row + line, first, used)
                     first += width
                 row += height
             end(job, start, stop, count)
