@@ -14,7 +14,7 @@ from fastetalon._slabs import Reduce, Slab, over_blocks
 from fastetalon._spaces import BadValuesError, Space, Table, check_metric, common_dtype, find_space
 from fastetalon._tables import as_real_array, as_table, check_finite
 
-_SLAB_BYTES = 1 << 22
+_SLAB_BYTES, _THIN_ROWS = 1 << 22, 8
 # With fewer queries and results than this, threads share out the slabs instead of the queries.
 _FEW_QUERIES, _FEW_RESULTS = 256, 4096
 # Past this k, and this share of Y, a heap is slower than selecting from whole rows of distances.
@@ -87,7 +87,9 @@ class Index:
         columns = X.shape[1]
         if columns != Y.shape[1]:
             raise ValueError(f"X has {columns} columns, but {self.name} has {Y.shape[1]}")
-        return X, find_space(self.metric, common_dtype(X, Y), columns)
+        is_thin = len(X) <= _THIN_ROWS or len(Y) <= _THIN_ROWS
+        dtype = common_dtype(X, Y, self.metric)
+        return X, find_space(self.metric, dtype, columns, is_thin and dtype.itemsize == 1)
 
     def _radii(self, given: ArrayLike) -> NDArray[np.float64]:
         radii, m = as_real_array(given, "radii"), len(self.Y)
@@ -123,7 +125,7 @@ class Index:
         k = out.shape[1] if reduce is reductions.smallest else 0
         if k > _LARGE_K and k > _LARGE_SHARE * m:
             return self._select(space, X, out, extra)
-        if k and n > 1 and (rows := screened_slab_rows(space, n, m, k)):
+        if k and n > _THIN_ROWS and (rows := screened_slab_rows(space, n, m, k)):
             slabs = self._cut(space, range(0, m, rows))
             return max(Screen(slab).run(X, out, extra) for slab in slabs)
         starts = range(0, m, _SLAB_BYTES // space.row_bytes or 1)
@@ -140,13 +142,15 @@ class Index:
         found = {}
 
         def walk_some(first: int, last: int) -> None:
-            outputs = (np.full_like(out, np.inf), np.full_like(extra, -1)) if k else (out, extra)
+            outputs = out, extra
+            if k and first:
+                outputs = np.full_like(out, np.inf), np.full_like(extra, -1)
             slabs = kept[first:last] if kept else self._cut(space, starts[first:last])
             found[first] = max(slab.run(reduce, X, *outputs) for slab in slabs), *outputs
 
         run_blocks(walk_some, len(starts), _SLAB_NS + _SLAB_QUERY_NS * n)
         peaks, outs, extras = zip(*(found[first] for first in sorted(found)), strict=True)
-        if k:
+        if k and len(outs) > 1:
             distances = np.concatenate(outs, axis=1)
             best = np.arange(n)[:, None], distances.argsort(kind="stable")[:, :k]
             out[:], extra[:] = distances[best], np.concatenate(extras, axis=1)[best]

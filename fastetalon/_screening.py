@@ -11,6 +11,7 @@ from fastetalon._kernels.distances.screening import (
     LONGEST_SLAB,
     SCAN,
     TOP_LEVEL,
+    Grid,
     Rounded,
     Scratch,
     rounding_kernel,
@@ -20,24 +21,27 @@ from fastetalon._kernels.distances.sweep import new_panels, pack_kernel
 from fastetalon._kernels.distances.tiles import packed_layout
 from fastetalon._runtime.simd.bytes import HAS_VNNI
 from fastetalon._slabs import CHUNK_BYTES, Slab, over_blocks
-from fastetalon._spaces import LONGEST_BYTE_ROW, Space, Table
+from fastetalon._spaces import LONGEST_BYTE_ROW, PAIR_BYTE_NS, Space, Table
 
 _GRID_LAYOUT = packed_layout(metrics.ON_GRID)
 _SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS = 1 << 14, 32
 _SLAB_BYTES = 1 << 24
 _SHORTEST_BATCH, _LONGEST_BATCH = 32, 64
 
-# Rough costs in nanoseconds, each as (fixed, for each byte of a row of floats).
-_SETUP_NS = 60_000
-_ROUNDING_NS, _CLOSE_CALL_NS = (15, 0.04), (20, 0.04)
-_DIRECT_NS, _GRID_NS = 0.0021, 0.0021 if HAS_VNNI else 0.006  # a byte of a pair, of each kind
-_SCAN_NS, _QUERY_NS, _CLOSE_CALLS = 0.06, 30, 2.5
+# Rough costs in nanoseconds. They steer the choice between routes that give the same answer.
+_SETUP_NS, _QUERY_NS, _SCANNED_PAIR_NS, _RANK_NS = 60_000, 15, 0.11, 50
+_GRID_BYTE_NS = PAIR_BYTE_NS * (1 if HAS_VNNI else 2.5)
+_CLOSE_CALLS_PER_RANK = 2
+
+
+def _row_ns(space: Space) -> float:
+    """Return the cost of rounding one row, which is also about that of one close call."""
+    return 20 + 0.04 * space.row_bytes
 
 
 def _query_ns(space: Space, m: int, k: int) -> float:
-    rounding, close_call = (a + b * space.row_bytes for a, b in (_ROUNDING_NS, _CLOSE_CALL_NS))
-    pairs = m * (_SCAN_NS + _GRID_NS * space.depth)
-    return _QUERY_NS + rounding + _CLOSE_CALLS * k * close_call + pairs
+    pairs_ns = m * (_SCANNED_PAIR_NS + _GRID_BYTE_NS * space.depth)
+    return _QUERY_NS + pairs_ns + (1 + _CLOSE_CALLS_PER_RANK * k) * _row_ns(space)
 
 
 def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
@@ -46,9 +50,8 @@ def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
         return 0
     slabs = -(-m // min(LONGEST_SLAB, _SLAB_BYTES // space.row_bytes))
     rows = -(-m // slabs)
-    setup_ns = _SETUP_NS + 2 * rows * (_ROUNDING_NS[0] + _ROUNDING_NS[1] * space.row_bytes)
-    direct_ns = rows * _DIRECT_NS * space.row_bytes * (1.5 if space.is_deep else 1) + 30 * k
-    return rows if setup_ns + n * _query_ns(space, rows, k) < n * direct_ns else 0
+    screened_ns = _SETUP_NS + 2 * rows * _row_ns(space) + n * _query_ns(space, rows, k)
+    return rows if screened_ns < n * (rows * space.pair_ns + _RANK_NS * (k - 1)) else 0
 
 
 class Screen:
@@ -57,40 +60,41 @@ class Screen:
     def __init__(self, slab: Slab) -> None:
         self._slab, space, rows = slab, slab.space, slab.words
         m, depth = len(rows), -(-space.depth // 4) + metrics.BYTE_TAGS
-        self._origin, self._scale = _grid_for(rows)
+        origin, scale = _grid_for(rows)
         errors = _aligned((m + -m % SCAN,), np.float32)
         errors[m:] = 0
         self._rounded = rounded = Rounded(rows, np.empty((m, depth), np.int32), errors)
 
         def round_block(start: int, stop: int) -> float:
             block = Rounded(*(part[start:stop] for part in rounded))
-            return space.checked(rounding_kernel(space.word)(block, self._origin, self._scale))
+            return space.checked(rounding_kernel(space.word)(block, origin, scale))
 
-        self._peak = over_blocks(round_block, m, m, _ROUNDING_NS[1] * space.row_bytes)
-        self._panels = new_panels(metrics.ON_GRID, _GRID_LAYOUT, m, depth)
-        pack_kernel(metrics.ON_GRID, _GRID_LAYOUT)(rounded.words, self._panels)
-        self._chunk = _GRID_LAYOUT.width * (CHUNK_BYTES // (_GRID_LAYOUT.width * 4 * depth) or 1)
+        self._peak = over_blocks(round_block, m, m, _row_ns(space))
+        panels = new_panels(metrics.ON_GRID, _GRID_LAYOUT, m, depth)
+        pack_kernel(metrics.ON_GRID, _GRID_LAYOUT)(rounded.words, panels)
+        chunk = _GRID_LAYOUT.width * (CHUNK_BYTES // (_GRID_LAYOUT.width * 4 * depth) or 1)
+        self._grid = Grid(origin, scale, float(errors.max()), panels, chunk)
         self._pays = True
 
     def run(self, X: Table, out: Table, indices: Table) -> float:
         """Do what `Slab.run` does for `reductions.smallest`."""
         slab, space = self._slab, self._slab.space
-        close_call_ns = _CLOSE_CALL_NS[0] + _CLOSE_CALL_NS[1] * space.row_bytes
-        patience = _DIRECT_NS * space.row_bytes / close_call_ns
+        screen = screening_kernel(space.metric, space.layout)
+        patience = space.pair_ns / _row_ns(space)
 
         def screen_block(start: int, stop: int) -> float:
             rows, done, peak = space.encode(X[start:stop]), 0, 0.0
+            outputs = out[start:stop], indices[start:stop]
+            before = [part.copy() for part in outputs]
             if self._pays:
-                done, peak = screening_kernel(space.metric, space.layout)(
-                    *(rows, self._rounded, self._panels, self._chunk, self._origin, self._scale),
-                    *(patience, self._new_scratch(), out[start:stop], indices[start:stop]),
-                    *(slab.offset, space.divisor),
+                done, peak = screen(
+                    *(rows, self._rounded, self._grid, patience, self._new_scratch()),
+                    *(*outputs, slab.offset, space.divisor),
                 )
-            if done < len(rows):  # they differ by less than the grid can see
-                self._pays, rest = False, slice(start + done, stop)
-                peak = max(
-                    peak, slab.reduce(reductions.smallest, rows[done:], out[rest], indices[rest])
-                )
+            if done < len(rows):  # the rows differ by less than the grid can see
+                self._pays, rest = False, [part[done:] for part in before]
+                peak = max(peak, slab.reduce(reductions.smallest, rows[done:], *rest))
+                outputs[0][done:], outputs[1][done:] = rest
             return space.checked(peak)
 
         row_ns = _query_ns(space, len(slab.words), out.shape[1])

@@ -15,8 +15,7 @@ Reduce = Callable[..., reductions.Reduction]
 CHUNK_BYTES, _BRIEF_CHUNK_BYTES, _FEW_ROWS = 1 << 18, 1 << 14, 8
 
 # Rough costs in nanoseconds. They steer the choice between routes that all give the same answer.
-_PAIR_NS, _PAIR_BYTE_NS, _PACKED_BYTE_NS = 0.05, 0.0021, 0.025
-_SCATTER_NS, _HEAP_NS, _SMALL_JOB_NS = 0.3, 10.0, 200_000
+_PACKED_BYTE_NS, _SCATTER_NS, _HEAP_NS, _SMALL_JOB_NS = 0.025, 0.3, 10.0, 200_000
 
 
 class Slab:
@@ -88,7 +87,7 @@ class Slab:
     def _plan(self, reduce: Reduce, out: Table) -> tuple[bool, float]:
         """Tell whether the queries had better be the items, and the cost of each."""
         space, n, m = self.space, len(out), len(self.words)
-        pair_ns, grain = _PAIR_NS + _PAIR_BYTE_NS * space.row_bytes, space.layout.width // 2
+        pair_ns, grain = space.pair_ns, space.layout.width // 2
         packing_ns = _PACKED_BYTE_NS * space.row_bytes
         along_ns = (m + -m % grain) * pair_ns + packing_ns * (0.5 + m / n)
         across_ns = m * pair_ns * (1 + -n % grain / n) + packing_ns

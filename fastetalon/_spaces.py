@@ -35,6 +35,7 @@ METRICS = {
 }
 
 LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
+PAIR_BYTE_NS = 0.0021  # roughly, for one byte of one pair in a packed tile
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
 _PIECE_BYTES = 1 << 19
 _LONGEST_PACKED_ROW = 128
@@ -52,7 +53,7 @@ class Space:
 
     metric: metrics.Metric
     layout: tiles.Layout
-    encode: Callable[[Table], Table]
+    encode: partial[Table]
     depth: int
     divisor: float
     floor: float = 0.0
@@ -62,12 +63,13 @@ class Space:
         self.is_deep = self.layout.stride > 1
         self.word, self.score = self.metric.word, np.dtype(self.metric.score)
         self.row_bytes = self.depth * np.dtype(self.word).itemsize
+        self.pair_ns = 0.03 + PAIR_BYTE_NS * self.row_bytes * (1.5 if self.is_deep else 1)
         self.is_squares = any(self.metric is on["squares"] for on in metrics.ON_FLOATS.values())
         self.kernel = cache(partial(sweep_kernel, self.metric, self.layout))
 
     def piece(self, X: Table) -> int:
         """Return how many queries to encode at a time, so that the copy stays in the cache."""
-        if X.dtype == self.word and self.ceiling < np.inf:  # plain floats need no copy
+        if self.encode.func is np.asarray and X.dtype == self.word:  # no copy is made
             return len(X)
         return BLOCK_ROWS * (_PIECE_BYTES // (BLOCK_ROWS * self.row_bytes) or 1)
 
@@ -84,12 +86,14 @@ def check_metric(metric: object) -> None:
         raise ValueError(f"metric must be one of {', '.join(METRICS)}, not {metric!r}")
 
 
-def common_dtype(X: Table, Y: Table) -> np.dtype[Any]:
+def common_dtype(X: Table, Y: Table, metric: str) -> np.dtype[Any]:
     """Return the cheapest dtype that holds both tables: bool, uint8, a float or a long integer."""
     if X.dtype is Y.dtype and X.dtype.char in "fdB?":
         return X.dtype
     if X.dtype.kind == "f" or Y.dtype.kind == "f" or X.dtype == Y.dtype == np.bool_:
         return np.promote_types(X.dtype, Y.dtype)
+    if metric == "cosine" and not {X.dtype.char, Y.dtype.char} <= set("B?"):
+        return np.dtype(np.float64)  # a cosine is rounded, so the values must not choose its route
     lows, highs = zip(_extent(X), _extent(Y), strict=True)
     low, high = min(lows), max(highs)
     if low >= 0 and high <= 255:
@@ -108,16 +112,21 @@ def _extent(table: Table) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=256)
-def find_space(name: str, dtype: np.dtype[Any], columns: int) -> Space:
-    """Return the space of a metric, for tables of a `common_dtype`."""
+def find_space(name: str, dtype: np.dtype[Any], columns: int, is_thin: bool) -> Space:
+    """Return the space of a metric for tables of a `common_dtype`, of which one may be thin.
+
+    Packing does not pay for a thin table. Only integers, whose sums have no order, may skip it.
+    """
     terms, divisor = METRICS[name].terms, float(METRICS[name].divisor(columns))
     if dtype == np.bool_ and terms in ("squares", "magnitudes", "mismatches"):
         depth = -(-columns // 32)
         return _packed(metrics.ON_BITS, partial(_bits, depth), depth, divisor)
     if dtype.itemsize == 1 and columns <= LONGEST_BYTE_ROW:
+        if is_thin and columns > _LONGEST_PACKED_ROW and terms in metrics.ON_RAW_BYTES:
+            metric, encode = metrics.ON_RAW_BYTES[terms], partial(np.asarray, dtype=np.uint8)
+            return Space(metric, tiles.deep_layout(metric), encode, columns, divisor)
         depth = -(-columns // 4) + metrics.BYTE_TAGS
-        encode = partial(_bytes, depth, terms == "angles")
-        return _packed(metrics.ON_BYTES[terms], encode, depth, divisor)
+        return _packed(metrics.ON_BYTES[terms], partial(_bytes, depth, terms == "angles"), depth, divisor)
 
     word = np.float32 if dtype == np.float32 else np.float64
     layout_of = tiles.deep_layout if columns > _LONGEST_PACKED_ROW else tiles.packed_layout

@@ -60,8 +60,8 @@ def assert_all_three_agree(X, Y, metric, ks):
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("dtype", ["float32", "float64", "uint8", "bool", "int16"])
 def test_values_are_scipys(dtype, metric):
-    for columns in (1, 3, 47, 131, 1100):
-        X, Y = table(7, columns, dtype), table(83, columns, dtype)
+    for n, columns in ((7, 1), (7, 3), (7, 47), (7, 131), (13, 1100)):
+        X, Y = table(n, columns, dtype), table(83, columns, dtype)
         matrix = fe.pairwise_distances(X, Y, metric=metric)
         assert matrix.dtype == ("float32" if dtype == "float32" else "float64")
         tolerance = 1e-6 if dtype == "float32" else 1e-13
@@ -200,11 +200,13 @@ def test_bytes_do_not_wrap():
 
 
 @pytest.mark.parametrize("columns", [33025, 33026, 512 * 512])
-def test_long_rows_of_bytes_do_not_overflow(columns):
-    rows = np.repeat(np.uint8([[0], [255]]), columns, axis=1)
-    far = 255**2 * columns
-    assert fe.pairwise_distances(rows, metric="sqeuclidean").tolist() == [[0, far], [far, 0]]
-    assert fe.pairwise_distances(rows[1:], metric="cosine") == 0
+@pytest.mark.parametrize("pairs", [1, 5])
+def test_long_rows_of_bytes_do_not_overflow(pairs, columns):
+    levels = np.tile([0, 255], pairs)
+    rows = np.repeat(levels.astype(np.uint8)[:, None], columns, axis=1)
+    expected = (levels[:, None] - levels) ** 2 * columns
+    np.testing.assert_array_equal(fe.pairwise_distances(rows, metric="sqeuclidean"), expected)
+    assert fe.pairwise_distances(rows[1:2], metric="cosine") == 0
 
 
 @pytest.mark.parametrize(
@@ -230,6 +232,15 @@ def test_mixed_dtypes_lose_nothing(first, second, result):
     X, Y = table(6, 9, first), table(7, 9, second)
     expected = fe.pairwise_distances(X.astype(result), Y.astype(result))
     np.testing.assert_array_equal(fe.pairwise_distances(X, Y), expected, strict=True)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_other_rows_values_change_no_bit_for_integers(metric):
+    rows = table(20, 30, "uint8").astype(np.int64)
+    alone = fe.pairwise_distances(rows, metric=metric)
+    for other in (-1, 2**60):
+        matrix = fe.pairwise_distances(np.vstack([rows, np.full(30, other)]), metric=metric)
+        np.testing.assert_array_equal(matrix[:-1, :-1], alone)
 
 
 def test_any_nonzero_byte_is_true():

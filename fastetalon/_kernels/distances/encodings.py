@@ -32,6 +32,7 @@ def peak_finder(word: Any) -> Helper:
     if not issubclass(word, np.floating):
         return _no_peak
     lanes, integer = cpu.lanes(word), np.int32 if word is np.float32 else np.int64
+    two = 2 * lanes
     infinity = int(np.array(np.inf, word).view(integer))
 
     @helper
@@ -43,10 +44,13 @@ def peak_finder(word: Any) -> Helper:
     def find(table: NDArray[Any], start: int, stop: int, peak: float) -> float:
         at, end = start * table.shape[1], stop * table.shape[1]
         top = simd.zeros(integer, lanes)
-        while at + lanes < end:
-            top = simd.maximum(top, magnitudes(simd.load(table, at, lanes)))
+        while at + two < end:
+            pair = magnitudes(simd.load(table, at, two))
+            top = simd.maximum(top, simd.maximum(simd.first_half(pair), simd.second_half(pair)))
+            at += two
+        while at < end:
+            top = simd.maximum(top, magnitudes(simd.load_first(table, at, lanes, end - at)))
             at += lanes
-        top = simd.maximum(top, magnitudes(simd.load_first(table, at, lanes, end - at)))
         found = simd.largest(simd.reinterpret(simd.minimum(top, infinity), word))
         return found if found > peak else peak
 

@@ -92,6 +92,13 @@ def _byte_products(sums: Vector, a: Vector, b: Vector) -> Vector:
 
 
 @helper
+def _byte_squares(sums: Vector, a: Vector, b: Vector) -> Vector:
+    """Sum g * (127 - g) - 127 * g, which is minus the square of the gap g, and needs no tags."""
+    gaps = simd.reinterpret(_byte_gaps(a, b), np.int32)
+    return dot_bytes(dot_bytes(sums, gaps, gaps ^ ~TOP_BITS), gaps, TOP_BITS | EACH_BYTE)
+
+
+@helper
 def _byte_magnitudes(sums: Vector, a: Vector, b: Vector) -> Vector:
     return dot_bytes(sums, simd.reinterpret(_byte_gaps(a, b), np.int32), EACH_BYTE)
 
@@ -160,6 +167,12 @@ ON_LONG_INTEGERS = {
 ON_BYTES = {
     name: Metric(np.int32, np.int32, np.float64, step, close=close)
     for name, (step, close) in _BYTE_STEPS.items()
+}
+# For deep tiles, which read bytes where they lie.
+ON_RAW_BYTES = {
+    "squares": Metric(np.uint8, np.int32, np.float64, _byte_squares),
+    "magnitudes": Metric(np.uint8, np.int32, np.float64, _byte_magnitudes),
+    "mismatches": Metric(np.uint8, np.int32, np.float64, _byte_mismatches),
 }
 ON_GRID = Metric(np.int32, np.int32, np.float32, _byte_products, close=_squares_closer(np.float32))
 ON_BITS = Metric(np.int32, np.int32, np.float64, _bit_mismatches)

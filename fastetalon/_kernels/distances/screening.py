@@ -42,6 +42,16 @@ class Rounded(NamedTuple):
     errors: NDArray[np.float32]
 
 
+class Grid(NamedTuple):
+    """Where the grid lies, and Y's bytes packed for a sweep."""
+
+    origin: NDArray[Any]
+    scale: float
+    widest_error: float
+    panels: NDArray[np.int32]
+    chunk: int
+
+
 class Scratch(NamedTuple):
     """One thread's room for a batch of queries, and for a queue of pairs to compute."""
 
@@ -162,8 +172,8 @@ def _queue(metric: Metric, layout: Layout) -> tuple[Helper, Helper]:
 def screening_kernel(metric: Metric, layout: Layout) -> Helper:
     """Make the kernel that does the work of `reductions.smallest` for squares of floats.
 
-    It returns how many queries it answered, stopping early if more than `patience` of a batch's
-    pairs are close calls, and their peak.
+    It returns how many queries it answered, and their peak. It stops, spoiling the outputs of the
+    others, at a batch in which more than `patience` of the pairs are close calls.
     """
     round_to_grid, width = rounding_kernel(metric.word), layout.width
     sweep_grid = sweep_kernel(ON_GRID, packed_layout(ON_GRID), reductions.store, False)
@@ -178,26 +188,29 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
 
     @helper
     def refine(
-        X: NDArray[Any], Y: Rounded, scale: float, widest: float, scratch: Scratch, results: Any
-    ) -> int:
-        """Compute each query's seeds, then its close calls; return the number of pairs."""
+        X: NDArray[Any], Y: Rounded, grid: Grid, scratch: Scratch, results: Any, budget: float
+    ) -> bool:
+        """Compute each query's seeds, then its close calls; give up past `budget` pairs."""
         out, _, _, divisor = results
-        squares, computed, queued = scratch.squares, 0, 0
+        squares, queued = scratch.squares, 0
         keys, items = simd.zeros(np.int32, SCAN), simd.scratch(np.int32, LONGEST_SLAB)
         for is_seeding in (True, False):
             for query in range(len(X)):
-                reach = reach_of(out[query, 0], divisor, X.shape[1]) * scale + scratch.errors[query]
+                reach = reach_of(out[query, 0], divisor, X.shape[1]) * grid.scale
+                reach += scratch.errors[query]
                 if is_seeding:
                     keys = _lowest_keys(squares, query)
                     lowest = simd.smallest(simd.reinterpret(keys & -_TURNS, np.float32))
                     scratch.lowest[query] = lowest
-                if scratch.lowest[query] > ((reach + widest) * _MARGIN) ** 2:
+                if scratch.lowest[query] > ((reach + grid.widest_error) * _MARGIN) ** 2:
                     continue
                 if is_seeding:
                     count = _list_seeds(keys, out.shape[1], items)
                 else:
                     count = _list_close_calls(squares, query, Y.errors, reach, items)
-                computed += count
+                budget -= count
+                if budget < 0:
+                    return False
                 for at in range(count):
                     push(scratch, queued, X, query, Y.rows, items[at])
                     queued += 1
@@ -207,16 +220,13 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
             if queued:
                 flush(scratch, queued, results)
                 queued = 0
-        return computed
+        return True
 
     @kernel
     def screen(
         X: NDArray[Any],
         Y: Rounded,
-        panels: NDArray[np.int32],
-        chunk: int,
-        origin: NDArray[Any],
-        scale: float,
+        grid: Grid,
         patience: float,
         scratch: Scratch,
         out: NDArray[Any],
@@ -224,9 +234,8 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
         offset: int,
         divisor: float,
     ) -> tuple[int, float]:
-        widest, peak, batch = 0.0, 0.0, len(scratch.words)
-        for error in Y.errors:
-            widest = max(widest, error)
+        origin, scale, _, panels, chunk = grid
+        peak, batch = 0.0, len(scratch.words)
         for start in range(0, len(X), batch):
             stop = min(start + batch, len(X))
             queries = Rounded(X[start:stop], scratch.words[: stop - start], scratch.errors)
@@ -235,11 +244,10 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
             for query in range(start, stop):
                 heaps.begin(out, indices, query, offset > 0)
             results = out[start:stop], indices[start:stop], offset, divisor
-            computed = refine(queries.rows, Y, scale, widest, scratch, results)
+            if not refine(queries.rows, Y, grid, scratch, results, patience * batch * len(Y.rows)):
+                return start, peak
             for query in range(start, stop):
                 heaps.sort(out, indices, query)
-            if computed > patience * batch * len(Y.rows):
-                return stop, peak
         return len(X), peak
 
     return screen

@@ -1,7 +1,7 @@
 """Register tiles: the scores of a few items against one row or four.
 
 Shallow tables are *packed*: a panel holds its items transposed, and each lane sums one pair from
-first word to last. *Deep* tables of floats are read where they lie: each item takes a register,
+first word to last. *Deep* tables are read where they lie: each item takes a register,
 whose lanes sum every so-manyth word and are merged at the end.
 """
 
@@ -15,6 +15,7 @@ from fastetalon._kernels.distances.metrics import BYTE_TAGS, Helper, Metric
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper
 from fastetalon._runtime.simd import Vector
+from fastetalon._runtime.simd.prefetch import prefetch
 from fastetalon._runtime.simd.transpose import copy_transposed
 
 TILE_ROWS = 4
@@ -74,6 +75,8 @@ def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
         table, first, panels, at = place
         for lane in range(0, width, lanes):  # spare lanes too: stray denormals would slow all
             for word in range(0, table.shape[1], lanes):
+                for row in range(first + width + lane, first + width + lane + lanes):
+                    prefetch(table, row * table.shape[1] + word)  # for the next panel
                 copy_transposed(table, first + lane, word, panels, at + word * width + lane, width)
 
     narrow = packed_layout(metric, registers // 2) if width == pitch else None
@@ -124,13 +127,16 @@ def _pack_nothing(place: Place) -> None:
 @cache
 def deep_layout(metric: Metric, width: int = TILE_REGISTERS) -> Layout:
     """Return the layout with an item in each of `width` registers, which changes no sum."""
-    lanes = cpu.lanes(metric.word)
+    lanes, score = cpu.lanes(metric.word), metric.score
+    operand = np.int32 if metric.word is np.uint8 else metric.word
 
     @helper
     def read_one(table: NDArray[Any], row: int, step: int, word: int, count: int) -> Vector:
-        return simd.load_first(table, (min(row, len(table) - 1), word), lanes, count)
+        words = simd.load_first(table, (min(row, len(table) - 1), word), lanes, count)
+        return simd.reinterpret(words, operand)
 
-    read, merge = _side_by_side(read_one, width), _merger(metric.merge, width * lanes, width)
+    read = _side_by_side(read_one, width)
+    merge = _merger(metric.merge, width * cpu.lanes(operand), width)
 
     @helper
     def read_items(place: Place, word: int, count: int) -> Vector:
@@ -142,7 +148,7 @@ def deep_layout(metric: Metric, width: int = TILE_REGISTERS) -> Layout:
 
     @helper
     def close(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
-        return merge(sums)
+        return simd.convert(simd.absolute(merge(sums)), score)
 
     narrow = deep_layout(metric, width // 2) if width == TILE_REGISTERS else None
     return Layout(width, lanes, read_items, read_row, close, _pack_nothing, narrow)
@@ -156,7 +162,9 @@ def tile(metric: Metric, layout: Layout, height: int) -> Helper:
     """
     width, stride, read_items, read_row, close, _, narrow = layout
     pitch = width if narrow else 2 * width
-    step, accumulator, lanes = metric.step, metric.accumulator, width * stride
+    step, accumulator, lanes = metric.step, metric.accumulator, width
+    if stride > 1:
+        lanes *= cpu.lanes(accumulator)
     tags = BYTE_TAGS if metric.close else 0
 
     @helper
@@ -164,6 +172,8 @@ def tile(metric: Metric, layout: Layout, height: int) -> Helper:
         items = read_items(place, at, count)
         first = step(sums[0], items, read_row(rows, row, at, count))
         if height == 1:
+            for item in range(width if stride > 1 else 0):  # one row is done as fast as items come
+                prefetch(place.table, (place.first + width + item) * rows.shape[1] + at)
             return first, first, first, first
         return (
             first,
