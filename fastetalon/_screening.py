@@ -18,15 +18,15 @@ from fastetalon._kernels.distances.screening import (
     screening_kernel,
 )
 from fastetalon._kernels.distances.sweep import new_panels, pack_kernel
-from fastetalon._kernels.distances.tiles import packed_layout
+from fastetalon._kernels.distances.tiles import TILE_ROWS, packed_layout
 from fastetalon._runtime.simd.bytes import HAS_VNNI
 from fastetalon._slabs import CHUNK_BYTES, Slab, over_blocks
 from fastetalon._spaces import LONGEST_BYTE_ROW, PAIR_BYTE_NS, Space, Table
 
 _GRID_LAYOUT = packed_layout(metrics.ON_GRID)
-_SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS = 1 << 14, 32
+_SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS, _HEADROOM = 1 << 14, 32, 1.3
 _SLAB_BYTES = 1 << 24
-_SHORTEST_BATCH, _LONGEST_BATCH = 32, 64
+_SHORTEST_BATCH, _LONGEST_BATCH, _BATCH_BYTES = 16, 64, 1 << 19
 
 # Rough costs in nanoseconds. They steer the choice between routes that give the same answer.
 _SETUP_NS, _QUERY_NS, _SCANNED_PAIR_NS, _RANK_NS = 60_000, 15, 0.11, 50
@@ -46,7 +46,7 @@ def _query_ns(space: Space, m: int, k: int) -> float:
 
 def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
     """Return the rows in a screened slab for n queries of m rows, or 0 if screening cannot pay."""
-    if m < SCAN or k > SCAN // 2 or not space.is_squares or space.depth > LONGEST_BYTE_ROW:
+    if k > SCAN // 2 or not space.is_squares or space.depth > LONGEST_BYTE_ROW:
         return 0
     slabs = -(-m // min(LONGEST_SLAB, _SLAB_BYTES // space.row_bytes))
     rows = -(-m // slabs)
@@ -102,10 +102,13 @@ class Screen:
 
     def _new_scratch(self) -> Scratch:
         space, (_, words, errors) = self._slab.space, self._rounded
-        batch = _LONGEST_BATCH if len(errors) <= LONGEST_SLAB // 4 else _SHORTEST_BATCH
+        batch = _BATCH_BYTES // (errors.nbytes + space.row_bytes) // TILE_ROWS * TILE_ROWS
+        batch = min(max(batch, _SHORTEST_BATCH), _LONGEST_BATCH)
         squares = _aligned((batch, len(errors)), np.float32)
         squares[:, len(words) :] = np.nan
         width, depth = space.layout.width, space.depth + -space.depth % WORDS
+        if space.is_deep:  # its pairs are computed where they lie
+            depth = 0
         gaps = _aligned((width, depth), space.word)
         gaps[:] = 0
         return Scratch(
@@ -131,10 +134,9 @@ def _grid_for(rows: Table) -> tuple[Table, float]:
     count = max(_FEWEST_SAMPLED_ROWS, _SAMPLED_VALUES // rows.shape[1])
     sample = rows[:: len(rows) // count or 1]
     with np.errstate(all="ignore"):  # rounding is what finds bad values
-        low = sample.min(axis=0)
-        spans = sample.max(axis=0) - low
-        scale = TOP_LEVEL / spans.max()
-        if not 0 < scale < np.inf:
-            return low, 1.0
-        # Centre each column by whole steps, so that values which were bytes stay on the grid.
-        return low - np.floor((TOP_LEVEL - spans * scale) / 2) / scale, float(scale)
+        lows, highs = sample.min(axis=0), sample.max(axis=0)
+        low, high = lows.min(), highs.max()
+        # Columns of one kind, such as pixels, share one range; others each centre their own.
+        span = min(high - low, _HEADROOM * (highs - lows).max())
+        origin, scale = np.clip((lows + highs - span) / 2, low, high - span), TOP_LEVEL / span
+    return origin, float(scale) if 0 < scale < np.inf else 1.0

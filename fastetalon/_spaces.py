@@ -38,7 +38,7 @@ LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
 PAIR_BYTE_NS = 0.0021  # roughly, for one byte of one pair in a packed tile
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
 _PIECE_BYTES = 1 << 19
-_LONGEST_PACKED_ROW = 128
+_LONGEST_PACKED_ROW, _SHORTEST_RAW_ROW = 256, 128
 _EXACT_IN_FLOAT64 = 2**53
 
 
@@ -122,7 +122,7 @@ def find_space(name: str, dtype: np.dtype[Any], columns: int, is_thin: bool) -> 
         depth = -(-columns // 32)
         return _packed(metrics.ON_BITS, partial(_bits, depth), depth, divisor)
     if dtype.itemsize == 1 and columns <= LONGEST_BYTE_ROW:
-        if is_thin and columns > _LONGEST_PACKED_ROW and terms in metrics.ON_RAW_BYTES:
+        if is_thin and columns >= _SHORTEST_RAW_ROW and terms in metrics.ON_RAW_BYTES:
             metric, encode = metrics.ON_RAW_BYTES[terms], partial(np.asarray, dtype=np.uint8)
             return Space(metric, tiles.deep_layout(metric), encode, columns, divisor)
         depth = -(-columns // 4) + metrics.BYTE_TAGS

@@ -60,7 +60,7 @@ def assert_all_three_agree(X, Y, metric, ks):
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("dtype", ["float32", "float64", "uint8", "bool", "int16"])
 def test_values_are_scipys(dtype, metric):
-    for n, columns in ((7, 1), (7, 3), (7, 47), (7, 131), (13, 1100)):
+    for n, columns in ((7, 1), (7, 3), (7, 47), (7, 277), (13, 1100)):
         X, Y = table(n, columns, dtype), table(83, columns, dtype)
         matrix = fe.pairwise_distances(X, Y, metric=metric)
         assert matrix.dtype == ("float32" if dtype == "float32" else "float64")
@@ -83,7 +83,7 @@ def test_the_twin_is_scipys_too(metric):
     [
         ("float32", "euclidean", 2),
         ("float32", "euclidean", 47),
-        ("float32", "euclidean", 211),
+        ("float32", "euclidean", 277),
         ("float32", "cosine", 47),
         ("float32", "hamming", 7),
         ("float64", "euclidean", 19),
@@ -101,7 +101,7 @@ def test_the_three_functions_agree_to_the_bit(dtype, metric, columns):
 @given(
     n=st.integers(1, 150),
     m=st.integers(1, 150),
-    columns=st.integers(1, 150),
+    columns=st.integers(1, 300),
     k=st.integers(1, 12),
     dtype=st.sampled_from(["float32", "uint8"]),
 )
@@ -113,7 +113,7 @@ def test_any_shape_is_right(n, m, columns, k, dtype):
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-@pytest.mark.parametrize("columns", [47, 211])
+@pytest.mark.parametrize("columns", [47, 277])
 def test_no_bit_depends_on_batches_threads_or_roles(columns, metric):
     X, Y = table(700, columns), table(300, columns)
     whole = fe.pairwise_distances(X, Y, metric=metric)
@@ -161,7 +161,7 @@ HARD_TO_SCREEN = {
 
 
 @pytest.mark.parametrize("change", HARD_TO_SCREEN.values(), ids=HARD_TO_SCREEN)
-@pytest.mark.parametrize(("dtype", "columns"), [("float32", 5), ("float32", 211), ("float64", 47)])
+@pytest.mark.parametrize(("dtype", "columns"), [("float32", 5), ("float32", 277), ("float64", 47)])
 def test_screening_is_exact(dtype, columns, change, monkeypatch):
     monkeypatch.setattr(_index, "screened_slab_rows", lambda *_: 250)
     X, Y = (change(table(rows, columns, dtype)).astype(dtype) for rows in (150, 520))
@@ -282,7 +282,7 @@ def test_bad_values_are_named(name, value, word, metric):
 
 @pytest.mark.parametrize(
     ("n", "m", "columns", "k"),
-    [(1, 9, 3, 1), (3000, 5, 3, 1), (2, 40_000, 47, 2), (500, 900, 211, 1), (9, 99, 3, 50)],
+    [(1, 9, 3, 1), (3000, 5, 3, 1), (2, 40_000, 47, 2), (500, 900, 277, 1), (9, 99, 3, 50)],
 )
 @pytest.mark.parametrize("name", ["X", "Y"])
 def test_every_route_sees_the_last_value(name, n, m, columns, k):

@@ -22,13 +22,15 @@ from fastetalon._kernels.distances.encodings import (
 )
 from fastetalon._kernels.distances.metrics import ON_GRID, Helper, Metric
 from fastetalon._kernels.distances.sweep import first_aligned, sweep_kernel
-from fastetalon._kernels.distances.tiles import Layout, Place, packed_layout, tile
+from fastetalon._kernels.distances.tiles import Layout, Place, deep_layout, packed_layout, tile
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
+from fastetalon._runtime.simd.prefetch import prefetch
 
 TOP_LEVEL = 255
 SCAN = 64  # squares on the grid are read this many at a time
+_LINES_AHEAD = 64
 _TURNS, _NO_KEY = 64, 0x7F800000  # the bits of infinity
 LONGEST_SLAB = SCAN * _TURNS
 _MARGIN = 1 + 2**-20  # covers the rounding of those squares and of their bounds to float32
@@ -60,7 +62,7 @@ class Scratch(NamedTuple):
     squares: NDArray[np.float32]  # (queries, rows of Y), padded with NaN to a multiple of SCAN
     lowest: NDArray[np.float32]  # at most each query's smallest square
     pairs: NDArray[np.int64]
-    gaps: NDArray[Any]  # each pair's x - y and some zeros: as far from `zero` as x from y, to the bit
+    gaps: NDArray[Any]  # padded with zeros to whole vectors
     zero: NDArray[Any]
     panel: NDArray[Any]
 
@@ -69,6 +71,7 @@ class Scratch(NamedTuple):
 def rounding_kernel(word: Any) -> Helper:
     """Make the kernel that rounds (rows - origin) * scale to bytes, and returns the rows' peak."""
     find_peak, epsilon = peak_finder(word), float(np.finfo(word).eps)
+    line_values = 64 // np.dtype(word).itemsize
 
     @kernel
     def round_to_grid(table: Rounded, origin: NDArray[Any], scale: float) -> Any:
@@ -78,6 +81,8 @@ def rounding_kernel(word: Any) -> Helper:
             tags = simd.zeros(np.int32, WORDS), simd.zeros(np.int32, WORDS)
             squares = simd.zeros(word, BYTES)
             for at in range(0, depth, BYTES):
+                for line in range(0, BYTES, line_values):
+                    prefetch(rows, row * depth + at + line + _LINES_AHEAD * line_values)
                 values = simd.load_first(rows, (row, at), BYTES, depth - at)
                 exact = (values - simd.load_first(origin, at, BYTES, depth - at)) * scale
                 clipped = simd.minimum(simd.maximum(exact + 0.5, 0), TOP_LEVEL)
@@ -139,33 +144,31 @@ def _list_close_calls(
     return count
 
 
-def _queue(metric: Metric, layout: Layout) -> tuple[Helper, Helper]:
-    """Make the functions that collect pairs, and compute them a tile at a time."""
-    score, width, pack, fill = metric.score, layout.width, layout.pack, tile(metric, layout, 1)
+def _pair_computer(metric: Metric, layout: Layout) -> Helper:
+    """Make `compute(X, Y, scratch, count, found)`, which scores the first `count` queued pairs."""
+    is_deep, pack = layout.stride > 1, layout.pack
+    fill = tile(metric, deep_layout(metric, 1) if is_deep else layout, 1)
 
     @helper
-    def flush(scratch: Scratch, queued: int, results: Any) -> None:
-        out, indices, offset, divisor = results
+    def one_by_one(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
+        for at in range(count):
+            fill(Place(Y, scratch.pairs[at, 1], Y, 0), X, scratch.pairs[at, 0], found[at:])
+
+    @helper
+    def side_by_side(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
+        """Pack each pair's x - y, which is as far from zero as x from y, to the last bit."""
+        depth = X.shape[1]
+        for at in range(count):
+            query, item = scratch.pairs[at, 0], scratch.pairs[at, 1]
+            for word in range(0, depth, WORDS):
+                x = simd.load_first(X, (query, word), WORDS, depth - word)
+                y = simd.load_first(Y, (item, word), WORDS, depth - word)
+                simd.store(scratch.gaps, (at, word), x - y)
         place = Place(scratch.gaps, 0, scratch.panel, first_aligned(scratch.panel))
-        found = simd.scratch(score, width)
         pack(place)
         fill(place, scratch.zero, 0, found)
-        simd.store(found, 0, reductions.distances_of(simd.load(found, 0, width), divisor))
-        for at in range(queued):
-            query, item = scratch.pairs[at, 0], scratch.pairs[at, 1]
-            heaps.offer(out, indices, query, found[at], offset + item)
 
-    @helper
-    def push(scratch: Scratch, at: int, X: NDArray[Any], query: int, Y: Any, item: int) -> None:
-        scratch.pairs[at, 0], scratch.pairs[at, 1] = query, item
-        scratch.squares[query, item] = np.nan  # so that no bound lets it in again
-        depth = X.shape[1]
-        for word in range(0, depth, WORDS):
-            x = simd.load_first(X, (query, word), WORDS, depth - word)
-            y = simd.load_first(Y, (item, word), WORDS, depth - word)
-            simd.store(scratch.gaps, (at, word), x - y)
-
-    return push, flush
+    return one_by_one if is_deep else side_by_side
 
 
 @cache
@@ -177,14 +180,25 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
     """
     round_to_grid, width = rounding_kernel(metric.word), layout.width
     sweep_grid = sweep_kernel(ON_GRID, packed_layout(ON_GRID), reductions.store, False)
-    push, flush = _queue(metric, layout)
-    epsilon, tiny = float(np.finfo(metric.score).eps), float(np.finfo(metric.score).tiny)
+    score, compute = metric.score, _pair_computer(metric, layout)
+    epsilon, tiny = float(np.finfo(score).eps), float(np.finfo(score).tiny)
 
     @helper
     def reach_of(distance: float, divisor: float, depth: int) -> Any:
         """Return the longest true length that can be computed as `distance` or less."""
         square = reductions.scores_of(np.float64(distance), divisor)
         return np.sqrt(square * (1 + (depth + 8) * epsilon) + depth * tiny)
+
+    @helper
+    def flush(X: NDArray[Any], Y: Rounded, scratch: Scratch, count: int, results: Any) -> None:
+        out, indices, offset, divisor = results
+        found = simd.scratch(score, width)
+        simd.store(found, 0, simd.zeros(score, width))
+        compute(X, Y.rows, scratch, count, found)
+        simd.store(found, 0, reductions.distances_of(simd.load(found, 0, width), divisor))
+        for at in range(count):
+            query, item = scratch.pairs[at, 0], scratch.pairs[at, 1]
+            heaps.offer(out, indices, query, found[at], offset + item)
 
     @helper
     def refine(
@@ -212,13 +226,14 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
                 if budget < 0:
                     return False
                 for at in range(count):
-                    push(scratch, queued, X, query, Y.rows, items[at])
+                    scratch.pairs[queued, 0], scratch.pairs[queued, 1] = query, items[at]
+                    squares[query, items[at]] = np.nan  # so that no bound lets it in again
                     queued += 1
                     if queued == width:
-                        flush(scratch, queued, results)
+                        flush(X, Y, scratch, queued, results)
                         queued = 0
             if queued:
-                flush(scratch, queued, results)
+                flush(X, Y, scratch, queued, results)
                 queued = 0
         return True
 
