@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ METRICS = {
     "hamming": Formula("mismatches", lambda columns: columns),
 }
 
-LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
+_LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
 PAIR_BYTE_NS = 0.0021  # roughly, for one byte of one pair in a packed tile
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
 _PIECE_BYTES = 1 << 19
@@ -47,8 +47,8 @@ class Space:
     """How to compute one metric on tables of one dtype and width.
 
     `encode` turns a table into rows of `depth` words, and raises BadValuesError for a row that
-    has no direction.
-    Floats are safe if their largest magnitude is between `floor` and `ceiling`.
+    has no direction. Floats are safe if their *peak*, the largest magnitude in either table, is
+    between `floor` and `ceiling`.
     """
 
     metric: metrics.Metric
@@ -62,9 +62,10 @@ class Space:
     def __post_init__(self) -> None:
         self.is_deep = self.layout.stride > 1
         self.word, self.score = self.metric.word, np.dtype(self.metric.score)
-        self.row_bytes = self.depth * np.dtype(self.word).itemsize
+        self.row_bytes: int = self.depth * np.dtype(self.word).itemsize
         self.pair_ns = 0.03 + PAIR_BYTE_NS * self.row_bytes * (1.5 if self.is_deep else 1)
-        self.is_squares = any(self.metric is on["squares"] for on in metrics.ON_FLOATS.values())
+        is_squares = any(self.metric is on["squares"] for on in metrics.ON_FLOATS.values())
+        self.can_screen = is_squares and self.depth <= _LONGEST_BYTE_ROW
         self.kernel = cache(partial(sweep_kernel, self.metric, self.layout))
 
     def piece(self, X: Table) -> int:
@@ -111,7 +112,7 @@ def _extent(table: Table) -> tuple[int, int]:
     return int(table.min(initial=0)), int(table.max(initial=0))
 
 
-@lru_cache(maxsize=256)
+@cache
 def find_space(name: str, dtype: np.dtype[Any], columns: int, is_thin: bool) -> Space:
     """Return the space of a metric for tables of a `common_dtype`, of which one may be thin.
 
@@ -121,12 +122,14 @@ def find_space(name: str, dtype: np.dtype[Any], columns: int, is_thin: bool) -> 
     if dtype == np.bool_ and terms in ("squares", "magnitudes", "mismatches"):
         depth = -(-columns // 32)
         return _packed(metrics.ON_BITS, partial(_bits, depth), depth, divisor)
-    if dtype.itemsize == 1 and columns <= LONGEST_BYTE_ROW:
+    if dtype.itemsize == 1 and columns <= _LONGEST_BYTE_ROW and terms in metrics.ON_BYTES:
         if is_thin and columns >= _SHORTEST_RAW_ROW and terms in metrics.ON_RAW_BYTES:
             metric, encode = metrics.ON_RAW_BYTES[terms], partial(np.asarray, dtype=np.uint8)
             return Space(metric, tiles.deep_layout(metric), encode, columns, divisor)
         depth = -(-columns // 4) + metrics.BYTE_TAGS
-        return _packed(metrics.ON_BYTES[terms], partial(_bytes, depth, terms == "angles"), depth, divisor)
+        return _packed(
+            metrics.ON_BYTES[terms], partial(_bytes, depth, terms == "angles"), depth, divisor
+        )
 
     word = np.float32 if dtype == np.float32 else np.float64
     layout_of = tiles.deep_layout if columns > _LONGEST_PACKED_ROW else tiles.packed_layout

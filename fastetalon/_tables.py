@@ -35,7 +35,7 @@ def as_table(values: ArrayLike, name: str, dtype: DTypeLike | None = None) -> ND
         raise ValueError(
             f"{name} has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required."
         )
-    return np.require(table, dtype, "CA")
+    return np.require(np.asarray(table, dtype), requirements=["C", "A"])
 
 
 def as_real_array(values: ArrayLike, name: str) -> NDArray[Any]:
@@ -45,7 +45,7 @@ def as_real_array(values: ArrayLike, name: str) -> NDArray[Any]:
     if isinstance(values, list | tuple) and any(hasattr(row, "recordmask") for row in values):
         values = np.ma.asarray(values)  # np.asarray would drop the rows' masks
     if hasattr(values, "recordmask") and np.ma.is_masked(values):
-        place = np.argwhere(np.ma.getmaskarray(values))[0].tolist()
+        place = np.argwhere(np.ma.getmaskarray(np.ma.asarray(values)))[0].tolist()
         raise ValueError(f"{name}{place} is masked: fill or drop the masked values")
     try:
         array = np.asarray(values)

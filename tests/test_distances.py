@@ -11,8 +11,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import fastetalon as fe
-from fastetalon import _index, _screening
-from fastetalon._index import Index
+from fastetalon._index import Index, screening, walk
 
 METRICS = ["euclidean", "sqeuclidean", "manhattan", "chebyshev", "cosine", "hamming"]
 examples = settings(max_examples=60, deadline=None, derandomize=True, database=None)
@@ -131,7 +130,7 @@ def test_no_bit_depends_on_batches_threads_or_roles(columns, metric):
 def test_many_slabs_answer_as_one(n, threads, monkeypatch):
     X, Y = table(n, 6), table(1001, 6)
     whole = fe.pairwise_distances(X, Y)
-    monkeypatch.setattr(_index, "_SLAB_BYTES", 100 * Y[0].nbytes)
+    monkeypatch.setattr(walk, "_SLAB_BYTES", 100 * Y[0].nbytes)
     fe.set_threads(threads)
     np.testing.assert_array_equal(fe.pairwise_distances(X, Y), whole)
     assert_all_three_agree(X, Y, "euclidean", [1, 7, 150])
@@ -162,8 +161,10 @@ HARD_TO_SCREEN = {
 
 @pytest.mark.parametrize("change", HARD_TO_SCREEN.values(), ids=HARD_TO_SCREEN)
 @pytest.mark.parametrize(("dtype", "columns"), [("float32", 5), ("float32", 277), ("float64", 47)])
-def test_screening_is_exact(dtype, columns, change, monkeypatch):
-    monkeypatch.setattr(_index, "screened_slab_rows", lambda *_: 250)
+@pytest.mark.parametrize("close_call_ns", [1e-6, 25], ids=["never giving up", "giving up"])
+def test_screening_is_exact(close_call_ns, dtype, columns, change, monkeypatch):
+    monkeypatch.setattr(walk, "screened_slab_rows", lambda *_: 250)
+    monkeypatch.setattr(screening, "_row_ns", lambda _: close_call_ns)
     X, Y = (change(table(rows, columns, dtype)).astype(dtype) for rows in (150, 520))
     X[:20] = Y[300:320]
     X[20:25] *= 3
@@ -175,7 +176,7 @@ def test_screening_is_exact(dtype, columns, change, monkeypatch):
 
 def test_a_large_search_is_screened_and_exact(monkeypatch):
     screens = []
-    monkeypatch.setattr(_index, "Screen", lambda *a: screens.append(a) or _screening.Screen(*a))
+    monkeypatch.setattr(walk, "Screen", lambda *a: screens.append(a) or screening.Screen(*a))
     X, Y = table(500, 784), table(5000, 784)
     matrix = fe.pairwise_distances(X, Y, metric="cosine")
     assert_nearest_sorts(matrix, fe.nearest(X, Y, k=3, metric="cosine"))

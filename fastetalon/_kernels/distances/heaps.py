@@ -30,7 +30,7 @@ def _is_worse(a: Any, b: Any) -> Any:
 
 @helper
 def _replace_top(distances: Distances, indices: Indices, top: int, size: int, entry: Any) -> None:
-    hole = np.int64(0)
+    hole = 0
     while 2 * hole + 1 < size:
         child = 2 * hole + 1
         sibling = _read(distances, indices, top + min(child + 1, size - 1))

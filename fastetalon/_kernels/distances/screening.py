@@ -176,7 +176,7 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
     """Make the kernel that does the work of `reductions.smallest` for squares of floats.
 
     It returns how many queries it answered, and their peak. It stops, spoiling the outputs of the
-    others, at a batch in which more than `patience` of the pairs are close calls.
+    others, once more than `patience` of the pairs have been close calls.
     """
     round_to_grid, width = rounding_kernel(metric.word), layout.width
     sweep_grid = sweep_kernel(ON_GRID, packed_layout(ON_GRID), reductions.store, False)
@@ -203,8 +203,8 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
     @helper
     def refine(
         X: NDArray[Any], Y: Rounded, grid: Grid, scratch: Scratch, results: Any, budget: float
-    ) -> bool:
-        """Compute each query's seeds, then its close calls; give up past `budget` pairs."""
+    ) -> float:
+        """Compute each query's seeds, then its close calls, while the `budget` of pairs lasts."""
         out, _, _, divisor = results
         squares, queued = scratch.squares, 0
         keys, items = simd.zeros(np.int32, SCAN), simd.scratch(np.int32, LONGEST_SLAB)
@@ -224,7 +224,7 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
                     count = _list_close_calls(squares, query, Y.errors, reach, items)
                 budget -= count
                 if budget < 0:
-                    return False
+                    return budget
                 for at in range(count):
                     scratch.pairs[queued, 0], scratch.pairs[queued, 1] = query, items[at]
                     squares[query, items[at]] = np.nan  # so that no bound lets it in again
@@ -235,7 +235,7 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
             if queued:
                 flush(X, Y, scratch, queued, results)
                 queued = 0
-        return True
+        return budget
 
     @kernel
     def screen(
@@ -250,7 +250,7 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
         divisor: float,
     ) -> tuple[int, float]:
         origin, scale, _, panels, chunk = grid
-        peak, batch = 0.0, len(scratch.words)
+        peak, budget, batch = 0.0, 0.0, len(scratch.words)
         for start in range(0, len(X), batch):
             stop = min(start + batch, len(X))
             queries = Rounded(X[start:stop], scratch.words[: stop - start], scratch.errors)
@@ -259,7 +259,9 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
             for query in range(start, stop):
                 heaps.begin(out, indices, query, offset > 0)
             results = out[start:stop], indices[start:stop], offset, divisor
-            if not refine(queries.rows, Y, grid, scratch, results, patience * batch * len(Y.rows)):
+            budget += patience * batch * len(Y.rows)
+            budget = refine(queries.rows, Y, grid, scratch, results, budget)
+            if budget < 0:
                 return start, peak
             for query in range(start, stop):
                 heaps.sort(out, indices, query)

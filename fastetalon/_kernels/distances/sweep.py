@@ -77,7 +77,7 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
         ranking = simd.scratch(score, ranking_size), simd.scratch(np.int32, ranking_size)
         job = Job(out, extra, offset, divisor, scores, *ranking)
         count, depth = items.shape
-        peak, start = 0.0, np.int64(0)
+        peak, start = 0.0, 0
         while start < count:
             stop = min(start + chunk, count)
             origin = first_aligned(panels)
@@ -87,7 +87,7 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
                 for first in range(start, stop, width):
                     pack(Place(items, first, panels, origin + first * depth))
             begin(job, start, stop, count)
-            row = np.int64(0)
+            row = 0
             while row < len(rows):
                 if start == 0 and row & (_CHECKED_ROWS - 1) == 0:
                     peak = find_peak(rows, row, min(row + _CHECKED_ROWS, len(rows)), peak)

@@ -186,7 +186,7 @@ def tile(metric: Metric, layout: Layout, height: int) -> Helper:
     def fill(place: Place, rows: NDArray[Any], row: int, scores: NDArray[Any]) -> None:
         zero = simd.zeros(accumulator, lanes)
         sums = zero, zero, zero, zero
-        at, depth = np.int64(0), rows.shape[1] - tags
+        at, depth = 0, rows.shape[1] - tags
         while at + stride <= depth:
             sums = advance(sums, place, rows, row, at, stride)
             at += stride

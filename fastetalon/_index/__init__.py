@@ -1,25 +1,21 @@
-"""A table prepared for queries: the checks, and the walk over its slabs."""
+"""A table prepared for queries.
 
-from collections.abc import Iterator
+`Index` checks the arguments and picks a space (`fastetalon._spaces`). `walk` then cuts Y into
+`slabs`, each of which picks its kernel. `screening` and `selection` are short cuts for `nearest`.
+"""
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastetalon._index import walk
+from fastetalon._index.slabs import Reduce, Slab
 from fastetalon._kernels.distances import reductions
-from fastetalon._runtime.threads import run_blocks
-from fastetalon._screening import Screen, screened_slab_rows
-from fastetalon._selection import select_smallest
-from fastetalon._slabs import Reduce, Slab, over_blocks
 from fastetalon._spaces import BadValuesError, Space, Table, check_metric, common_dtype, find_space
 from fastetalon._tables import as_real_array, as_table, check_finite
 
-_SLAB_BYTES, _THIN_ROWS = 1 << 22, 8
-# With fewer queries and results than this, threads share out the slabs instead of the queries.
-_FEW_QUERIES, _FEW_RESULTS = 256, 4096
-# Past this k, and this share of Y, a heap is slower than selecting from whole rows of distances.
-_LARGE_K, _LARGE_SHARE, _SELECTED_PAIRS, _SELECTION_NS = 32, 1 / 400, 1 << 20, 2.0
-_SLAB_NS, _SLAB_QUERY_NS = 100_000, 10_000
+_THIN_ROWS = 8
 
 
 class Index:
@@ -104,12 +100,14 @@ class Index:
 
     def _run(self, reduce: Reduce, space: Space, X: Table, out: Table, extra: Table) -> None:
         """Fill the outputs. Kernels only report the tables' peak; the cause is looked for here."""
-        kept = self._kept.get(space)
+        peak, kept = 0.0, self._kept.get(space, [])
         try:
-            if kept and len(kept) == 1 and len(X) == 1 and extra.shape[-1] <= _LARGE_K:
+            if self._keeps and not kept:
+                kept = self._kept[space] = walk.packed_slabs(space, self.Y)
+            if len(kept) == 1 == len(X) and extra.shape[-1] <= walk.LARGE_K:
                 peak = kept[0].sweep(reduce, space.encode(X), out, extra)
-            else:
-                peak = self._walk(reduce, space, X, out, extra)
+            elif out.size:
+                peak = walk.fill(reduce, space, X, self.Y, kept, out, extra)
         except BadValuesError:
             peak = np.inf
         if peak < space.floor or peak == np.inf or not out.size:
@@ -117,59 +115,6 @@ class Index:
             self._check(self.Y, self.name)
             if peak:
                 self._refuse_scale(X, space, peak)
-
-    def _walk(self, reduce: Reduce, space: Space, X: Table, out: Table, extra: Table) -> float:
-        if not out.size:
-            return 0.0
-        n, m = len(X), len(self.Y)
-        k = out.shape[1] if reduce is reductions.smallest else 0
-        if k > _LARGE_K and k > _LARGE_SHARE * m:
-            return self._select(space, X, out, extra)
-        if k and n > _THIN_ROWS and (rows := screened_slab_rows(space, n, m, k)):
-            slabs = self._cut(space, range(0, m, rows))
-            return max(Screen(slab).run(X, out, extra) for slab in slabs)
-        starts = range(0, m, _SLAB_BYTES // space.row_bytes or 1)
-        if self._keeps and space not in self._kept:
-            self._kept[space] = [slab.pack() for slab in self._cut(space, starts)]
-        kept = self._kept.get(space)
-        if len(starts) == 1:
-            return (kept[0] if kept else Slab(space, space.encode(self.Y), 0)).run(
-                reduce, X, out, extra
-            )
-        if n >= _FEW_QUERIES or n * k >= _FEW_RESULTS:
-            return max(slab.run(reduce, X, out, extra) for slab in kept or self._cut(space, starts))
-
-        found = {}
-
-        def walk_some(first: int, last: int) -> None:
-            outputs = out, extra
-            if k and first:
-                outputs = np.full_like(out, np.inf), np.full_like(extra, -1)
-            slabs = kept[first:last] if kept else self._cut(space, starts[first:last])
-            found[first] = max(slab.run(reduce, X, *outputs) for slab in slabs), *outputs
-
-        run_blocks(walk_some, len(starts), _SLAB_NS + _SLAB_QUERY_NS * n)
-        peaks, outs, extras = zip(*(found[first] for first in sorted(found)), strict=True)
-        if k and len(outs) > 1:
-            distances = np.concatenate(outs, axis=1)
-            best = np.arange(n)[:, None], distances.argsort(kind="stable")[:, :k]
-            out[:], extra[:] = distances[best], np.concatenate(extras, axis=1)[best]
-        return max(peaks)
-
-    def _select(self, space: Space, X: Table, out: Table, indices: Table) -> float:
-        m = len(self.Y)
-
-        def select_block(start: int, stop: int) -> float:
-            matrix = np.empty((stop - start, m), space.score)
-            peak = self._walk(reductions.store, space, X[start:stop], matrix, reductions.NO_EXTRA)
-            select_smallest(matrix, out[start:stop], indices[start:stop])
-            return peak
-
-        return over_blocks(select_block, len(X), _SELECTED_PAIRS // m or 1, _SELECTION_NS * m)
-
-    def _cut(self, space: Space, starts: range) -> Iterator[Slab]:
-        for start in starts:
-            yield Slab(space, space.encode(self.Y[start : start + starts.step]), start)
 
     def _check(self, table: Table, name: str) -> None:
         check_finite(table, name)

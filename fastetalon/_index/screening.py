@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fastetalon._kernels.distances import metrics, reductions
+from fastetalon._index.slabs import CHUNK_BYTES, Reduce, Slab, over_blocks
+from fastetalon._kernels.distances import metrics
 from fastetalon._kernels.distances.encodings import WORDS
 from fastetalon._kernels.distances.screening import (
     LONGEST_SLAB,
@@ -20,8 +21,7 @@ from fastetalon._kernels.distances.screening import (
 from fastetalon._kernels.distances.sweep import new_panels, pack_kernel
 from fastetalon._kernels.distances.tiles import TILE_ROWS, packed_layout
 from fastetalon._runtime.simd.bytes import HAS_VNNI
-from fastetalon._slabs import CHUNK_BYTES, Slab, over_blocks
-from fastetalon._spaces import LONGEST_BYTE_ROW, PAIR_BYTE_NS, Space, Table
+from fastetalon._spaces import PAIR_BYTE_NS, Space, Table
 
 _GRID_LAYOUT = packed_layout(metrics.ON_GRID)
 _SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS, _HEADROOM = 1 << 14, 32, 1.3
@@ -31,12 +31,12 @@ _SHORTEST_BATCH, _LONGEST_BATCH, _BATCH_BYTES = 16, 64, 1 << 19
 # Rough costs in nanoseconds. They steer the choice between routes that give the same answer.
 _SETUP_NS, _QUERY_NS, _SCANNED_PAIR_NS, _RANK_NS = 60_000, 15, 0.11, 50
 _GRID_BYTE_NS = PAIR_BYTE_NS * (1 if HAS_VNNI else 2.5)
-_CLOSE_CALLS_PER_RANK = 2
+_CLOSE_CALLS_PER_RANK = 1.25
 
 
 def _row_ns(space: Space) -> float:
     """Return the cost of rounding one row, which is also about that of one close call."""
-    return 20 + 0.04 * space.row_bytes
+    return 20 + 0.035 * space.row_bytes
 
 
 def _query_ns(space: Space, m: int, k: int) -> float:
@@ -46,62 +46,63 @@ def _query_ns(space: Space, m: int, k: int) -> float:
 
 def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
     """Return the rows in a screened slab for n queries of m rows, or 0 if screening cannot pay."""
-    if k > SCAN // 2 or not space.is_squares or space.depth > LONGEST_BYTE_ROW:
+    if n < _SHORTEST_BATCH or k > SCAN // 2 or not space.can_screen:
         return 0
     slabs = -(-m // min(LONGEST_SLAB, _SLAB_BYTES // space.row_bytes))
     rows = -(-m // slabs)
-    screened_ns = _SETUP_NS + 2 * rows * _row_ns(space) + n * _query_ns(space, rows, k)
+    screened_ns = _SETUP_NS + 1.5 * rows * _row_ns(space) + n * _query_ns(space, rows, k)
     return rows if screened_ns < n * (rows * space.pair_ns + _RANK_NS * (k - 1)) else 0
 
 
-class Screen:
-    """A slab of floats and its copy on a grid of bytes."""
+class Screen(Slab):
+    """A slab of floats with a copy on a grid of bytes, for `reductions.smallest` alone."""
 
-    def __init__(self, slab: Slab) -> None:
-        self._slab, space, rows = slab, slab.space, slab.words
+    def __init__(self, space: Space, rows: Table, offset: int) -> None:
+        super().__init__(space, rows, offset)
         m, depth = len(rows), -(-space.depth // 4) + metrics.BYTE_TAGS
         origin, scale = _grid_for(rows)
         errors = _aligned((m + -m % SCAN,), np.float32)
         errors[m:] = 0
-        self._rounded = rounded = Rounded(rows, np.empty((m, depth), np.int32), errors)
+        words = np.empty((m, depth), np.int32)
+        self._rounded = Rounded(rows, words, errors)
 
         def round_block(start: int, stop: int) -> float:
-            block = Rounded(*(part[start:stop] for part in rounded))
+            block = Rounded(rows[start:stop], words[start:stop], errors[start:stop])
             return space.checked(rounding_kernel(space.word)(block, origin, scale))
 
         self._peak = over_blocks(round_block, m, m, _row_ns(space))
         panels = new_panels(metrics.ON_GRID, _GRID_LAYOUT, m, depth)
-        pack_kernel(metrics.ON_GRID, _GRID_LAYOUT)(rounded.words, panels)
+        pack_kernel(metrics.ON_GRID, _GRID_LAYOUT)(words, panels)
         chunk = _GRID_LAYOUT.width * (CHUNK_BYTES // (_GRID_LAYOUT.width * 4 * depth) or 1)
         self._grid = Grid(origin, scale, float(errors.max()), panels, chunk)
         self._pays = True
 
-    def run(self, X: Table, out: Table, indices: Table) -> float:
-        """Do what `Slab.run` does for `reductions.smallest`."""
-        slab, space = self._slab, self._slab.space
+    def run(self, reduce: Reduce, X: Table, out: Table, extra: Table) -> float:
+        """Find the nearest of these rows to those of X, on all threads."""
+        space = self.space
         screen = screening_kernel(space.metric, space.layout)
         patience = space.pair_ns / _row_ns(space)
 
         def screen_block(start: int, stop: int) -> float:
             rows, done, peak = space.encode(X[start:stop]), 0, 0.0
-            outputs = out[start:stop], indices[start:stop]
+            outputs = out[start:stop], extra[start:stop]
             before = [part.copy() for part in outputs]
             if self._pays:
                 done, peak = screen(
                     *(rows, self._rounded, self._grid, patience, self._new_scratch()),
-                    *(*outputs, slab.offset, space.divisor),
+                    *(*outputs, self.offset, space.divisor),
                 )
             if done < len(rows):  # the rows differ by less than the grid can see
                 self._pays, rest = False, [part[done:] for part in before]
-                peak = max(peak, slab.reduce(reductions.smallest, rows[done:], *rest))
+                peak = max(peak, self.reduce(reduce, rows[done:], *rest))
                 outputs[0][done:], outputs[1][done:] = rest
             return space.checked(peak)
 
-        row_ns = _query_ns(space, len(slab.words), out.shape[1])
+        row_ns = _query_ns(space, len(self.words), out.shape[1])
         return max(self._peak, over_blocks(screen_block, len(X), space.piece(X), row_ns))
 
     def _new_scratch(self) -> Scratch:
-        space, (_, words, errors) = self._slab.space, self._rounded
+        space, (_, words, errors) = self.space, self._rounded
         batch = _BATCH_BYTES // (errors.nbytes + space.row_bytes) // TILE_ROWS * TILE_ROWS
         batch = min(max(batch, _SHORTEST_BATCH), _LONGEST_BATCH)
         squares = _aligned((batch, len(errors)), np.float32)

@@ -105,10 +105,11 @@ class Slab:
 
 def over_blocks(work: Callable[[int, int], float], count: int, piece: int, row_ns: float) -> float:
     """Run `work(start, stop)` on all threads, `piece` rows at most a call; return its maximum."""
-    peaks = [0.0]
+    peaks, jobs = [0.0], [work]
 
     def in_pieces(start: int, stop: int) -> None:
-        peaks.append(max(work(at, min(at + piece, stop)) for at in range(start, stop, piece)))
+        peaks.append(max(jobs[0](at, min(at + piece, stop)) for at in range(start, stop, piece)))
 
     run_blocks(in_pieces, count, row_ns, multiple=BLOCK_ROWS)
+    jobs.clear()  # a busy pool keeps cancelled tasks in its queue, and they would keep the slab
     return max(peaks)
