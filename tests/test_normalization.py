@@ -45,6 +45,13 @@ def test_position_size_and_level_are_removed():
         np.testing.assert_allclose(fe.normalize(same), expected, atol=1e-12)
 
 
+def test_blank_bands_and_panels_add_nothing():
+    image = np.zeros((900, 1500))
+    image[0, 0] = image[-1, -1] = image[-1, 0] = 1
+    for narrow in (image, image[:, :3]):
+        np.testing.assert_allclose(fe.normalize(narrow), reference.normalize(narrow), atol=1e-9)
+
+
 def test_a_given_disc_becomes_the_inscribed_one():
     found = fe.normalize(letter() * 9, 65, center=(32, 32), radius=32.5)
     np.testing.assert_allclose(found, letter(), atol=1e-15)

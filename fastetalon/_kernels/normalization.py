@@ -21,7 +21,9 @@ from fastetalon._runtime.jit import helper
 
 # The part of the output that a shape covers: small, so that a bar 15 times its width still fits.
 COVERAGE = 1 / 16
-_PANEL = 1024
+_PANEL = 512
+_ROWS = 8  # of the output, which share the overlaps of their columns
+_LINES, _TILE = _ROWS * _PANEL, _ROWS * LANES
 
 
 @helper
@@ -37,6 +39,19 @@ def _covered(start: float, stop: float, low: int, high: int) -> tuple[int, int]:
 
 
 @helper
+def _sum_rows(image: Pixels, band: Box, start: float, stop: float, line: Floats) -> None:
+    """Fill `line` with the sums of the band's columns between two heights."""
+    top, bottom = _covered(start, stop, band.top, band.bottom)
+    for x in range(band.left, band.right, LANES):
+        simd.store(line, x - band.left, simd.zeros(np.float64, LANES))
+    for y in range(top, bottom):
+        share = min(stop, y + 1) - max(start, y)
+        for x in range(band.left, band.right, LANES):
+            at = x - band.left
+            simd.store(line, at, simd.load(line, at, LANES) + load_weights(image, x, y) * share)
+
+
+@helper
 def _add_panel(
     image: Pixels,
     extents: Extents,
@@ -48,31 +63,33 @@ def _add_panel(
     out: Floats,
 ) -> None:
     """Add some columns to `out`, whose pixels are `step` wide and begin at `corner`."""
-    line = simd.scratch(np.float64, _PANEL)
+    lines, tile = simd.scratch(np.float64, _LINES), simd.scratch(np.float64, _TILE)
     x0, y0 = corner
     first_row, last_row = _covered((panel.top - y0) / step, (panel.bottom - y0) / step, 0, size)
-    for row in range(first_row, last_row):
-        start, stop = y0 + row * step, y0 + (row + 1) * step
-        top, bottom = _covered(start, stop, panel.top, panel.bottom)
-        if top >= bottom:
-            continue
+    for row in range(first_row, last_row, _ROWS):
+        top, bottom = _covered(y0 + row * step, y0 + (row + _ROWS) * step, panel.top, panel.bottom)
         left, right = span(extents, top, bottom)
         left, right = max(left, panel.left), min(right, panel.right)
-        for x in range(left, right, LANES):
-            sums = simd.zeros(np.float64, LANES)
-            for y in range(top, bottom):
-                sums += load_weights(image, x, y) * (min(stop, y + 1) - max(start, y))
-            simd.store(line, x - left, sums * gain)
+        if left >= right:
+            continue
+        for line in range(_ROWS):
+            start, stop = y0 + (row + line) * step, y0 + (row + line + 1) * step
+            _sum_rows(image, Box(left, top, right, bottom), start, stop, lines[line * _PANEL :])
 
         first, last = _covered((left - x0) / step, (right - x0) / step, 0, size)
         for column in range(first, last, LANES):
             starts, stops = columns(column) * step + x0, columns(column + 1) * step + x0
             low, high = _covered(simd.lane(starts, 0), simd.lane(stops, LANES - 1), left, right)
-            at = row * size + column
-            sums = simd.load_first(out, at, LANES, size - column)
+            simd.store(tile, 0, simd.zeros(np.float64, _TILE))
             for x in range(low, high):
-                sums += _overlap(starts, stops, x) * simd.item(line, x - left)
-            simd.store_first(out, at, sums, size - column)
+                shares = _overlap(starts, stops, x) * gain
+                for line in range(_ROWS):
+                    added = shares * simd.item(lines, line * _PANEL + x - left)
+                    simd.store(tile, line * LANES, simd.load(tile, line * LANES, LANES) + added)
+            for line in range(_ROWS):
+                at, count = (row + line) * size + column, size - column if row + line < size else 0
+                sums = simd.load_first(out, at, LANES, count) + simd.load(tile, line * LANES, LANES)
+                simd.store_first(out, at, sums, count)
 
 
 @helper
