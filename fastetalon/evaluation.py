@@ -4,6 +4,7 @@ import time
 import timeit
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -193,7 +194,7 @@ def _matches(model: Recognizer, shapes: Silhouettes) -> list[Match]:
 
 def time_stages(model: Recognizer, images: Images) -> StageTimes:
     """Time a fitted model's stages on a sample of up to 64 images, leaving out any compilation."""
-    batch, judge, polarity = ImageBatch(images), model._fitted().judge, model._polarity()
+    batch, polarity = ImageBatch(images), model._polarity()
     if not len(batch):
         raise ValueError("images is empty, so there is nothing to time")
     sample: Iterable[int] = np.random.default_rng(0).permutation(len(batch))[:_TIMED_IMAGES]
@@ -208,16 +209,21 @@ def time_stages(model: Recognizer, images: Images) -> StageTimes:
         if reading + foreground > _TIMED_SECONDS:
             break
     shapes = _silhouettes.join(parts).take(np.arange(_CHUNK) % len(parts))
-    to_features = judge.features._vectors if isinstance(judge, Stages) else describe
-    features, both = (
-        _shortest(lambda: to_features(shapes)),
-        _shortest(lambda: judge.nearest(shapes)),
-    )
-    classifier = max(both - features, 0.0)
+    to_features, classify = _halves(model)
+    described = to_features(shapes)
+    features, classifier = _shortest(to_features, shapes), _shortest(classify, described)
     return StageTimes(
         reading / len(parts), foreground / len(parts), features / _CHUNK, classifier / _CHUNK
     )
 
 
-def _shortest(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=9))
+def _halves(model: Recognizer) -> tuple[Callable[[Silhouettes], Any], Callable[[Any], object]]:
+    """Return the step from silhouettes to features, and that from features to classes."""
+    judge: Any = model._fitted().judge
+    if isinstance(judge, Stages):
+        return judge.features._vectors, judge.classifier.predict
+    return describe, partial(judge.gallery.search, with_rival=False)
+
+
+def _shortest(stage: Callable[[Any], object], given: object) -> float:
+    return min(timeit.repeat(partial(stage, given), number=1, repeat=9))

@@ -57,7 +57,7 @@ def test_a_fitted_model_is_tested_and_timed():
     model = fe.Recognizer().fit(*fe.datasets.aircraft())
     images, labels, _ = fe.datasets.views(*fe.datasets.aircraft(), 10)
     assert evaluate(model, images, labels).accuracy == 1
-    assert min(time_stages(model, images)[:3]) > 0
+    assert min(time_stages(model, images)) > 0
     with pytest.raises(ValueError, match="no image"):
         evaluate(model, [], [])
     with pytest.raises(ValueError, match="two images"):

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from argparse import (
     Action,
     ArgumentParser,
@@ -41,18 +42,21 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         formatter_class=RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"fastetalon {__version__}")
-    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(title="commands")
     for name, (module, add_flags, summary) in _COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
         add_flags(command)
         command.add_argument(
             "--threads", type=_count, metavar="N", help="how many to use (default: every CPU)"
         )
-        command.set_defaults(module=module, format="table")
-    arguments = parser.parse_args(argv)
-    if arguments.command is None:
+        command.set_defaults(module=module, command=name, format="table")
+    words = list(sys.argv[1:] if argv is None else argv)
+    if not words or words[0] not in _COMMANDS:
+        parser.parse_args(words)  # ends with the help, the version or a complaint
         parser.exit(2, parser.format_help())
-    return arguments
+    # Only the intermixed parse allows flags between the files, but it loses a "--".
+    command = commands.choices[words[0]]
+    return (command.parse_args if "--" in words else command.parse_intermixed_args)(words[1:])
 
 
 def _demo(parser: ArgumentParser) -> None:
@@ -107,7 +111,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     either.add_argument("--picture", type=Path, help="draw the confusion matrix in this file")
     parser.add_argument("--folds", type=_count, metavar="N", help="to cross-validate (default: 5)")
     _teaching(parser)
-    _formats(parser, "a class (--csv), a system (--compare) or the whole report (--json)")
+    _formats(parser, "a class (--csv) or for all (--json)")
 
 
 def _features(parser: ArgumentParser) -> None:
@@ -154,7 +158,9 @@ def _teaching(parser: ArgumentParser) -> None:
     limits["metavar"] = ("LOW", "HIGH")
     group.add_argument("--angle", **limits, help="degrees from the example: --angle -30 30")
     group.add_argument("--scale", **limits, help="size relative to the example: --scale 0.8 1.2")
-    group.add_argument("--mirror", action=BooleanOptionalAction, help="whether a reflection is")
+    group.add_argument(
+        "--mirror", action=BooleanOptionalAction, help="whether a reflection is the same shape"
+    )
     _looking(group, None)
     group = parser.add_argument_group(
         "other systems",

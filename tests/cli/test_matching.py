@@ -25,6 +25,12 @@ def test_recognize_gives_the_true_poses_in_input_order(run, data):
         assert (record["x"], record["y"]) == pytest.approx((pose.x, pose.y), abs=0.3)
 
 
+def test_flags_go_anywhere_and_two_dashes_end_them(run, data, aircraft, save):
+    save(aircraft["B-1"], Path("-a.png"))
+    assert len(run("recognize", data.model, data.shapes, "--json", ".").records()) == 6
+    assert len(run("recognize", "--json", data.model, "--", "-a.png").records()) == 1
+
+
 def test_the_formats_agree(run, data):
     call = "recognize", data.model, data.views
     records, rows = run(*call, "--json").records(), run(*call, "--csv").rows()
