@@ -5,13 +5,15 @@ from argparse import Namespace
 
 import fastetalon
 from fastetalon.cli.messages import say
+from fastetalon.cli.models import blaming_the_call
 from fastetalon.cli.runs import Run
 
 
 def warmup(arguments: Namespace, run: Run) -> None:
     """Fill the cache of compiled kernels."""
     start = time.monotonic()
-    fastetalon.warmup()
+    with blaming_the_call():
+        fastetalon.warmup(*arguments.parts, metrics=arguments.metric or ["euclidean"])
     say(f"The kernels are ready, after {time.monotonic() - start:.1f} s.")
 
 

@@ -141,6 +141,21 @@ def _features(parser: ArgumentParser) -> None:
     _formats(parser, "an image")
 
 
+def _warmup(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        metavar="PART",
+        help="recognizer, features, classifiers, moments or distances (default: all)",
+    )
+    parser.add_argument(
+        "--metric",
+        action="append",
+        metavar="NAME",
+        help="for classifiers and distances; may be repeated (default: euclidean)",
+    )
+
+
 def _lab(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, nargs="?", metavar="FOLDER", help=_LABELLED)
 
@@ -260,6 +275,6 @@ _COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None], str]] = {
     "find": ("matching", _find, "name every separate object in each image, with its pose"),
     "evaluate": ("evaluating", _evaluate, "measure accuracy and speed on a labelled folder"),
     "features": ("measuring", _features, "write the moments or grid cells of images"),
-    "warmup": ("launching", lambda _: None, "compile now, so that no later run has to"),
+    "warmup": ("launching", _warmup, "compile now, so that no later run has to"),
     "lab": ("launching", _lab, "explore the systems interactively"),
 }

@@ -85,6 +85,7 @@ def test_ctrl_c_ends_quietly(data, tmp_path):
     ("call", "complaint"),
     [
         ("", "usage:"),
+        ("warmup everything", "recognizer"),
         ("classify", "invalid choice"),
         ("train {shapes}", "--output"),
         ("train {shapes} -o no/m.npz", "no folder"),
@@ -184,7 +185,12 @@ def test_the_demo_runs_in_a_read_only_folder(run, tmp_path, monkeypatch, tempora
 def test_lab_and_warmup_start_their_functions(run, monkeypatch):
     calls = []
     monkeypatch.setitem(sys.modules, "fastetalon.lab", types.SimpleNamespace(main=calls.append))
-    monkeypatch.setitem(vars(fe), "warmup", lambda: calls.append("warm"))
-    for call in (["lab"], ["lab", "shapes"], ["warmup"]):
+    monkeypatch.setitem(vars(fe), "warmup", lambda *parts, metrics: calls.append((parts, metrics)))
+    for call in (
+        ["lab"],
+        ["lab", "shapes"],
+        ["warmup"],
+        ["warmup", "distances", "--metric", "cosine"],
+    ):
         run(*call)
-    assert calls == [None, Path("shapes"), "warm"]
+    assert calls == [None, Path("shapes"), ((), ["euclidean"]), (("distances",), ["cosine"])]
