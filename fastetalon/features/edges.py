@@ -43,6 +43,19 @@ class Descriptors(NamedTuple):
         return np.asarray(np.einsum("nrpm,nrpm->n", self.harmonics, others.harmonics) + details)
 
 
+def joined(*parts: Descriptors) -> Descriptors:
+    """Return all the parts' descriptors, on cache lines."""
+    harmonics, norms, sizes = zip(*parts, strict=True)
+    out = _on_cache_lines(np.concatenate(sizes))
+    np.concatenate(harmonics, out=out.harmonics)
+    np.concatenate(norms, out=out.norms)
+    return out
+
+
+def _on_cache_lines(sizes: NDArray[np.float64]) -> Descriptors:
+    return Descriptors(aligned((len(sizes), *_DESCRIPTOR)), aligned((len(sizes), *_NORMS)), sizes)
+
+
 def describe(silhouettes: Silhouettes) -> Descriptors:
     """Return the descriptors of a few silhouettes."""
     pixels, shapes = silhouettes
@@ -55,13 +68,13 @@ def describe(silhouettes: Silhouettes) -> Descriptors:
 def describe_examples(silhouettes: Silhouettes) -> Descriptors:
     """Return the descriptors of many silhouettes, on cache lines, as they will be read often."""
     pixels, shapes = silhouettes
-    harmonics, norms = aligned((len(shapes), *_DESCRIPTOR)), aligned((len(shapes), *_NORMS))
+    harmonics, norms, _ = out = _on_cache_lines(shapes["radius"].copy())
 
     def work(start: int, stop: int) -> None:
         edges.describe(pixels, shapes[start:stop], harmonics[start:stop], norms[start:stop])
 
     run_blocks(work, len(shapes), DESCRIBE_NS)
-    return Descriptors(harmonics, norms, shapes["radius"].copy())
+    return out
 
 
 class EdgeFeatures(Features):

@@ -28,37 +28,48 @@ class Gallery:
     def search(self, queries: Descriptors, *, with_rival: bool) -> NDArray[Any]:
         """Return each query's best example, as `matching.RESULT` records."""
         out = np.empty(len(queries.sizes), matching.RESULT)
-        self._match(queries, _NO_CODES, matching.NOTHING, with_rival, out)
+        self._match(queries, _NO_CODES, matching.ANY, matching.NOTHING, with_rival, out)
         return out
 
     def distances(self, queries: Descriptors, out: NDArray[np.float32]) -> None:
         """Fill in the distance from each query to each example."""
         matching.match_all(*queries, *self.descriptors, self._turns, self._limits, out)
 
+    def members(self) -> list[Codes]:
+        """Return the indices of each class's examples."""
+        ends = np.cumsum(np.bincount(self.codes))
+        return np.split(np.argsort(self.codes, kind="stable"), ends[:-1])
+
     def subset(self, members: Codes, invariances: Invariances) -> "Gallery":
         """Return a gallery of some examples, each a class of its own."""
         return Gallery(self.descriptors.take(members), np.arange(len(members)), invariances)
 
-    def rivals(self, chosen: Codes, within: float) -> NDArray[Any]:
-        """Return the best example of another class for some examples; -1 if none is `within`."""
+    def search_among(
+        self, among: int, asking: "Gallery", chosen: Codes, within: float = 2.0
+    ) -> NDArray[Any]:
+        """Search for some examples of a gallery among their CLASSMATES or their RIVALS here.
+
+        Where none is `within` the given distance, the example is -1 and lies at that distance.
+        """
         out = np.empty(len(chosen), matching.RESULT)
 
         def work(start: int, stop: int) -> None:
-            queries, own = self.descriptors.take(chosen[start:stop]), self.codes[chosen[start:stop]]
-            self._match(queries, own, 1 - within**2 / 2, False, out[start:stop])
+            part = chosen[start:stop]
+            rules = asking.codes[part], among, 1 - within**2 / 2, False
+            self._match(asking.descriptors.take(part), *rules, out[start:stop])
 
         run_blocks(work, len(chosen), self.query_ns + 1000)
         return out
-
-    def gaps(self, chosen: Codes, within: float) -> NDArray[np.float64]:
-        """Return the distances to `rivals`; `within` where there is none."""
-        similarity = self.rivals(chosen, within)["similarity"]
-        return np.asarray(np.sqrt(np.maximum(2 - 2 * similarity, 0)))
 
     def _match(self, queries: Descriptors, *rules_and_out: Any) -> None:
         matching.match(
             *queries, *self.descriptors, self.codes, self._turns, self._limits, *rules_and_out
         )
+
+
+def distances_of(found: NDArray[Any]) -> NDArray[np.float64]:
+    """Return the distances in the results of a search."""
+    return np.asarray(np.sqrt(np.maximum(2 - 2 * found["similarity"], 0)))
 
 
 @lru_cache(8)

@@ -76,7 +76,7 @@ def inspect(gallery: Gallery, names: list[Any]) -> Inspection:
 def _twins(gallery: Gallery, names: list[Any]) -> list[Twins]:
     closest: dict[frozenset[int], Twins] = {}
     sizes = gallery.descriptors.sizes
-    found = gallery.rivals(np.arange(len(gallery.codes)), within=_SAME_SHAPE)
+    found = gallery.search_among(matching.RIVALS, gallery, np.arange(len(sizes)), _SAME_SHAPE)
     for index, (rival, similarity, turn, mirrored, _, _) in enumerate(found.tolist()):
         if rival >= 0:
             first, second = gallery.codes.item(index), gallery.codes.item(rival)

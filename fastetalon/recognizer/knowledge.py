@@ -58,5 +58,5 @@ class Knowledge:
 
             judge = Stages.restore(state, examples)
         else:
-            judge = Matcher(examples, codes, invariances)
+            judge = Matcher(examples, codes, invariances, state.value("etalons", object), state)
         return cls(examples, classes, codes, invariances, judge)

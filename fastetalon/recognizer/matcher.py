@@ -8,19 +8,45 @@ from numpy.typing import NDArray
 
 from fastetalon._kernels.shapes import matching
 from fastetalon._silhouettes import Silhouettes
+from fastetalon._state import State
 from fastetalon.features.edges import DESCRIBE_NS, describe, describe_examples
+from fastetalon.recognizer import condensing
 from fastetalon.recognizer.gallery import Gallery
 from fastetalon.recognizer.judge import Codes, Invariances, Verdict
 from fastetalon.recognizer.spheres import Spheres
 
 
 class Matcher:
-    """A gallery of the examples, and their spheres."""
+    """A gallery of the examples, or of at most `etalons` etalons a class, and their spheres.
 
-    def __init__(self, examples: Silhouettes, codes: Codes, invariances: Invariances) -> None:
-        self.gallery = Gallery(describe_examples(examples), codes, invariances)
+    `stored` is a model file's state, which spares condensing the examples again.
+    """
+
+    def __init__(
+        self,
+        examples: Silhouettes,
+        codes: Codes,
+        invariances: Invariances,
+        etalons: object,
+        stored: State | None = None,
+    ) -> None:
+        self._examples = self.gallery = Gallery(describe_examples(examples), codes, invariances)
+        self._state: dict[str, Any] = {"etalons": None}
+        least_radii = np.zeros(1)
+        if etalons is not None:
+            if (
+                isinstance(etalons, bool)
+                or not isinstance(etalons, int | np.integer)
+                or etalons < 1
+            ):
+                raise ValueError(f"etalons must be None or a number, 1 or more, not {etalons!r}")
+            per_class = min(int(etalons), len(codes))
+            kept = stored and condensing.restore(stored, self._examples)
+            condensed = kept or condensing.condense(self._examples, per_class)
+            self.gallery, least_radii = condensed.gallery, condensed.radii
+            self._state = {"etalons": per_class} | condensed.state(self._examples)
+        self._spheres = Spheres(examples, self._examples, least_radii)
         self.item_ns: float = DESCRIBE_NS + self.gallery.query_ns
-        self._spheres = Spheres(examples, self.gallery)
 
     def nearest(self, silhouettes: Silhouettes) -> Codes:
         """Return each silhouette's best class."""
@@ -43,11 +69,11 @@ class Matcher:
 
     def distances(self, silhouettes: Silhouettes, out: NDArray[np.float32]) -> None:
         """Fill in the distance from each silhouette to each example."""
-        self.gallery.distances(describe(silhouettes), out)
+        self._examples.distances(describe(silhouettes), out)
 
     def state(self) -> dict[str, Any]:
-        """Return nothing: all of a matcher is derived from the examples."""
-        return {}
+        """Return the etalons, if any: the rest is derived from the examples."""
+        return self._state
 
 
 def degrees(turn: float) -> float:

@@ -42,6 +42,9 @@ class Recognizer(Estimator):
     tolerance : float
         Multiplies the radii of the spheres outside which a shape is unknown. Like `foreground`,
         it may be changed without fitting again.
+    etalons : int, optional
+        Condense each class to at most this many etalons, which the default matcher then searches
+        instead of the examples. With thousands of examples, 50 is far quicker and as accurate.
     turn_step : float, optional
         Also teach the chosen stages copies of each example, turned in steps of this many degrees
         within the `angle` limits. `PixelFeatures` need them; the default matcher takes none.
@@ -67,6 +70,7 @@ class Recognizer(Estimator):
         mirror: bool | None = None,
         foreground: str = "auto",
         tolerance: float = 1.0,
+        etalons: int | None = None,
         turn_step: float | None = None,
     ) -> None:
         self.features = features
@@ -76,6 +80,7 @@ class Recognizer(Estimator):
         self.mirror = mirror
         self.foreground = foreground
         self.tolerance = tolerance
+        self.etalons = etalons
         self.turn_step = turn_step
 
     def fit(self, images: Images, labels: object) -> Self:
@@ -147,7 +152,7 @@ class Recognizer(Estimator):
         min_area: float | None = None,
         gap: float | None = None,
     ) -> list[Match]:
-        """Return the class and pose of every separate object in a frame, from the top down.
+        """Return the class and pose of every separate object in a frame, in reading order.
 
         Parameters
         ----------
@@ -209,7 +214,9 @@ class Recognizer(Estimator):
         if self.classifier is None and isinstance(self.features, EdgeFeatures | None):
             if self.turn_step is not None:
                 raise ValueError("the default matcher tries every angle; leave turn_step out")
-            judge = Matcher(examples, codes, invariances)
+            judge = Matcher(examples, codes, invariances, self.etalons)
+        elif self.etalons is not None:
+            raise ValueError("only the default matcher honours etalons; for chosen stages, see LVQ")
         else:
             from fastetalon.recognizer import stages  # with the classifiers, slow to import
 

@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._foreground import of_coverages
+from fastetalon._kernels.shapes.matching import RIVALS
 from fastetalon._silhouettes import Silhouettes
 from fastetalon.features.edges import describe
-from fastetalon.recognizer.gallery import Gallery
+from fastetalon.recognizer.gallery import Gallery, distances_of
 from fastetalon.recognizer.judge import Codes, Invariances
 
 _LONE_RADIUS, _LONE_GAP_SHARE = 0.3, 0.5  # a class whose examples show no spread
@@ -29,26 +30,23 @@ _SAMPLES, _SAMPLES_PER_CLASS = 1200, 16
 
 
 class Spheres:
-    """The radius for each class, given the query's size and noise."""
+    """The radius for each class, given the query's size and noise; never under `least`."""
 
-    def __init__(self, examples: Silhouettes, gallery: Gallery) -> None:
-        members = np.split(
-            np.argsort(gallery.codes, kind="stable"), np.cumsum(np.bincount(gallery.codes))[:-1]
-        )
+    def __init__(self, examples: Silhouettes, gallery: Gallery, least: NDArray[np.float64]) -> None:
+        members = gallery.members()
         each = min(max(_SAMPLES // len(members), 1), _SAMPLES_PER_CLASS)
         samples = [group[:: -(-len(group) // each)] for group in members]
         chosen = np.concatenate(samples)
         starts = np.cumsum([0, *map(len, samples[:-1])])
 
-        gaps = np.add.reduceat(gallery.gaps(chosen, _UNRELATED / _GAP_SHARE), starts) / list(
-            map(len, samples)
-        )
+        rivals = gallery.search_among(RIVALS, gallery, chosen, _UNRELATED / _GAP_SHARE)
+        gaps = np.add.reduceat(distances_of(rivals), starts) / list(map(len, samples))
         spreads = np.array([_spread(gallery, *pair) for pair in zip(samples, members, strict=True)])
         radii = np.maximum(
             np.minimum(_LONE_RADIUS, _LONE_GAP_SHARE * gaps),
             np.minimum(_SPREADS * spreads, _GAP_SHARE * gaps),
         )
-        self._radii: list[float] = radii.tolist()
+        self._radii: list[float] = np.maximum(radii, least).tolist()
         sensitivity = np.maximum.reduceat(_sensitivity(examples, gallery, chosen), starts)
         self._outline_errors: list[float] = (_OUTLINE_ERROR * sensitivity).tolist()
 
@@ -63,7 +61,9 @@ def _spread(gallery: Gallery, sample: Codes, members: Codes) -> float:
     if len(members) == 1:
         return 0.0
     classmates = gallery.subset(members, Invariances(None, None, gallery.invariances.mirror))
-    nearest = classmates.gaps(np.searchsorted(members, sample), 1)
+    nearest = distances_of(
+        classmates.search_among(RIVALS, classmates, np.searchsorted(members, sample))
+    )
     return float(nearest[nearest < _UNRELATED].max(initial=0))
 
 

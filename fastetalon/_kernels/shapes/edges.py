@@ -85,6 +85,7 @@ def describe(silhouettes: Bytes, shapes: NDArray[Any], out: Floats, norms: Float
         _pool(points, count, cells)
         _balance(cells, profile)
         _harmonics(profile, out[i], norms[i])
+        normalise(out[i], norms[i])
 
 
 @helper
@@ -220,7 +221,7 @@ WIDTH = 2 * HARMONICS
 
 @helper
 def _harmonics(profile: Floats, out: Floats, norms: Floats) -> None:
-    """Take each row's Fourier series round the ring, and scale the whole to unit length."""
+    """Take each row's Fourier series round the ring, and the detail."""
     # Even harmonics need only the sum of two opposite sectors, and odd ones their difference.
     folded = simd.scratch(np.float32, PROFILE_SIZE)
     for at in range(0, HALF_TURN, LANES):
@@ -233,10 +234,9 @@ def _harmonics(profile: Floats, out: Floats, norms: Floats) -> None:
         for ring in range(FIRST_DETAIL_RING, RINGS):
             pair += simd.load(folded, 2 * (sector * ROWS + ring * CHANNELS + DETAIL_CHANNEL), 2)
         detail += simd.load(DETAIL_TABLE, sector * WIDTH, WIDTH) * _alternate(pair, pair)
-    energy = _store_norm(detail * detail, norms, RINGS)
+    simd.store(norms, (RINGS, 0), simd.sqrt(_squared_magnitude(detail * detail)))
 
     for ring in range(RINGS):
-        power = simd.zeros(np.float32, WIDTH)
         for row in range(ring * CHANNELS, (ring + 1) * CHANNELS, 4):
             a = b = c = d = simd.zeros(np.float32, WIDTH)
             for sector in range(SECTORS // 2):
@@ -245,12 +245,23 @@ def _harmonics(profile: Floats, out: Floats, norms: Floats) -> None:
                 a, b = a + waves * _spread(folded, at), b + waves * _spread(folded, at + 2)
                 c, d = c + waves * _spread(folded, at + 4), d + waves * _spread(folded, at + 6)
             simd.store(out, row * WIDTH, simd.concat(simd.concat(a, b), simd.concat(c, d)))
-            power += (a * a + b * b) + (c * c + d * d)
-        energy += _store_norm(power, norms, ring)
 
+
+@helper
+def normalise(harmonics: Floats, norms: Floats) -> None:
+    """Scale harmonics and their detail to unit length, and fill in the rings' norms."""
+    detail = simd.load(norms, (RINGS, 0), HARMONICS)
+    energy = detail * detail
+    for ring in range(RINGS):
+        power = simd.zeros(np.float32, WIDTH)
+        for row in range(ring * CHANNELS, (ring + 1) * CHANNELS):
+            values = simd.load(harmonics, row * WIDTH, WIDTH)
+            power += values * values
+        simd.store(norms, (ring, 0), simd.sqrt(_squared_magnitude(power)))
+        energy += _squared_magnitude(power)
     gain = np.float32(1 / math.sqrt(simd.total(energy) + 1e-30))
     for at in range(0, ROWS * WIDTH, LANES):
-        simd.store(out, at, simd.load(out, at, LANES) * gain)
+        simd.store(harmonics, at, simd.load(harmonics, at, LANES) * gain)
     for at in range(0, (RINGS + 1) * HARMONICS, LANES):
         simd.store(norms, at, simd.load(norms, at, LANES) * gain)
 
@@ -263,10 +274,8 @@ def _spread(folded: Floats, at: int) -> Vector:
 
 
 @helper
-def _store_norm(power: Vector, norms: Floats, row: int) -> Vector:
-    squares = simd.first_half(power) + simd.second_half(power)
-    simd.store(norms, row * HARMONICS, simd.sqrt(squares))
-    return squares
+def _squared_magnitude(squared_parts: Vector) -> Vector:
+    return simd.first_half(squared_parts) + simd.second_half(squared_parts)
 
 
 @kernel

@@ -26,6 +26,8 @@ NOTHING = -1e30
 # Examples outside the scale limits compete only among themselves, the closest in size first.
 OUT_OF_SCALE = 4.0
 
+ANY, CLASSMATES, RIVALS = range(3)
+
 RESULT = np.dtype(
     [
         ("example", np.int64),
@@ -52,15 +54,15 @@ def match(
     codes: NDArray[np.int64],
     turns: Floats,
     limits: NDArray[np.float64],
-    barred: NDArray[np.int64],
+    query_codes: NDArray[np.int64],
+    among: int,
     least: float,
     with_rival: bool,
     out: NDArray[Any],
 ) -> None:
     """Find each query's most similar example and, if asked, the best one of another class.
 
-    An example must be more similar than `least`, and not of the query's class in `barred`, which
-    may be empty.
+    An example must be more similar than `least`, and be `among` those that the query's code allows.
     """
     bounds = simd.scratch(np.float32, CHUNK)
     for q in range(len(queries)):
@@ -71,6 +73,8 @@ def match(
             best, size = out[q], query_sizes[q]
             simd.store(bounds, 0, simd.splat(np.float32(NOTHING), CHUNK))
             for e in range(start, min(start + CHUNK, len(examples))):
+                if among != ANY and (query_codes[q] == codes[e]) != (among == CLASSMATES):
+                    continue
                 penalty = _scale_penalty(size, simd.item(sizes, e), limits)
                 bounds[e - start] = _products(query_norms, q, example_norms, e, 0) - penalty
             remaining = simd.load(bounds, 0, CHUNK)
@@ -80,8 +84,6 @@ def match(
                 if not bound > max(floor, NOTHING / 2):
                     break
                 e = start + lane
-                if len(barred) and barred[q] == codes[e]:
-                    continue
                 is_rival = best["example"] >= 0 and codes[e] != codes[best["example"]]
                 if not is_rival:
                     floor = best["similarity"]
