@@ -1,0 +1,1 @@
+"""The lab's windows, in Tkinter. They hold no state but what is selected."""
