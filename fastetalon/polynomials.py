@@ -28,17 +28,7 @@ def zernike_indices(order: int) -> NDArray[np.int64]:
 
 
 def pseudo_zernike_indices(order: int) -> NDArray[np.int64]:
-    """Return the pairs (n, m) with 0 <= m <= n <= order, sorted by n, then m.
-
-    Parameters
-    ----------
-    order : int
-        From 0 to 100.
-
-    Returns
-    -------
-    ndarray, shape (pairs, 2)
-    """
+    """Return all pairs (n, m) with 0 <= m <= n <= order <= 100, as `zernike_indices` does."""
     return indices(order, pseudo=True)
 
 
@@ -61,19 +51,12 @@ def zernike_radial(rho: ArrayLike, order: int) -> NDArray[Any]:
 
 
 def pseudo_zernike_radial(rho: ArrayLike, order: int) -> NDArray[Any]:
-    """Evaluate every pseudo-Zernike radial polynomial R_nm up to `order`.
-
-    Parameters
-    ----------
-    rho : array of any shape
-        Radii; the unit disc is 0 to 1.
-    order : int
-        From 0 to 100.
+    """Evaluate every pseudo-Zernike radial polynomial, with the arguments of `zernike_radial`.
 
     Returns
     -------
     ndarray, shape (pairs, *rho.shape)
-        In the order of `pseudo_zernike_indices`; float32 for float32 radii, otherwise float64.
+        In the order of `pseudo_zernike_indices`.
     """
     return radial(rho, order, pseudo=True)
 

@@ -91,8 +91,9 @@ def _label_image(labels: ImageLike) -> Pixels:
     if isinstance(labels, Image.Image):
         image = np.asarray(labels)  # in a palette image, the indices are the labels
     elif isinstance(labels, str | bytes) or hasattr(labels, "__fspath__"):
+        image = as_pixels(labels)
         with Image.open(labels) as file:  # type: ignore[arg-type]
-            image = np.asarray(file) if file.mode == "P" else as_pixels(labels)
+            image = np.asarray(file) if file.mode == "P" else image
     else:
         image = labels if type(labels) is np.ndarray else finite_numbers(labels, "labels")
     if image.ndim != 2:

@@ -47,6 +47,15 @@ class Disc(NamedTuple):
     peak: float
 
 
+class Located(NamedTuple):
+    """An image, with the extents and the box of its nonzero pixels, and its disc."""
+
+    image: Pixels
+    extents: Extents
+    box: Box
+    disc: Disc
+
+
 @helper
 def _nonzero(image: Pixels, at: int) -> int:
     """Return a bit for each of the next pixels, set if the pixel is not zero."""
@@ -199,19 +208,17 @@ def complete(given: Floats, extents: Extents, box: Box, sums: Sums) -> tuple[int
 
 
 @helper
-def locate(
-    image: Pixels, given: Floats, extents: Extents, with_mass: bool
-) -> tuple[int, Box, Disc]:
-    """Fill `extents`, and return a status, the box of the nonzero pixels and the whole disc."""
+def locate(image: Pixels, given: Floats, extents: Extents, with_mass: bool) -> tuple[int, Located]:
+    """Fill `extents`, and whatever is NaN in `given`, a `Disc` as a row. Return a status too."""
     box, sums = weigh(image, extents, math.isnan(given[3] if with_mass else given[0]))
     status, disc = complete(given, extents, box, sums)
-    return status, box, disc
+    return status, Located(image, extents, box, disc)
 
 
 def over_images(job: Callable[..., bool], *, with_mass: bool = False) -> Callable[..., int]:
     """Make a kernel that locates each image of a stack and fills its row of `out` by `job`.
 
-    `job(image, extents, box, disc, table, option, out)` returns False if it finds no weight.
+    `job(shape, table, option, out)` returns False if it finds no weight.
     The disc's mass and peak can be relied on only `with_mass`.
     `discs` has a row an image, or one for all. The kernel returns 8 * index + status for the
     first image that fails, or 0.
@@ -223,11 +230,9 @@ def over_images(job: Callable[..., bool], *, with_mass: bool = False) -> Callabl
     ) -> int:
         for index in range(len(stack)):
             given = discs[min(index, len(discs) - 1)]
-            status, box, disc = locate(stack[index], given, extents, with_mass)
-            if status == FINE and not job(
-                stack[index], extents, box, disc, table, option, out[index]
-            ):
-                status = EMPTY_DISC if box.bottom else BLANK
+            status, shape = locate(stack[index], given, extents, with_mass)
+            if status == FINE and not job(shape, table, option, out[index]):
+                status = EMPTY_DISC if shape.box.bottom else BLANK
             if status != FINE:
                 return 8 * index + status
         return 0

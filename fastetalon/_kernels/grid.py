@@ -12,10 +12,8 @@ import numpy as np
 
 from fastetalon._kernels.discs import (
     LANES,
-    Box,
-    Disc,
-    Extents,
     Floats,
+    Located,
     Pixels,
     clip,
     columns,
@@ -150,10 +148,9 @@ def _add_tile(
 
 
 @helper
-def _cell_sums(
-    image: Pixels, extents: Extents, box: Box, disc: Disc, table: Floats, rings: int, out: Floats
-) -> bool:
+def _cell_sums(shape: Located, table: Floats, rings: int, out: Floats) -> bool:
     """Fill `out`. `table` has each ring's first cell and count, then each last ray's tan, cot."""
+    image, extents, box, disc = shape
     for cell in range(len(out)):
         out[cell] = 0
     box = clip(box, disc.x, disc.y, disc.radius)

@@ -7,9 +7,8 @@ import numpy as np
 from fastetalon._kernels.discs import (
     LANES,
     Box,
-    Disc,
-    Extents,
     Floats,
+    Located,
     Pixels,
     columns,
     load_weights,
@@ -53,18 +52,12 @@ def _sum_rows(image: Pixels, band: Box, start: float, stop: float, line: Floats)
 
 @helper
 def _add_panel(
-    image: Pixels,
-    extents: Extents,
-    panel: Box,
-    corner: tuple[float, float],
-    step: float,
-    gain: float,
-    size: int,
-    out: Floats,
+    shape: Located, panel: Box, step: float, gain: float, size: int, out: Floats
 ) -> None:
-    """Add some columns to `out`, whose pixels are `step` wide and begin at `corner`."""
+    """Add some columns to `out`, whose pixels are `step` wide and centred on the disc."""
     lines, tile = simd.scratch(np.float64, _LINES), simd.scratch(np.float64, _TILE)
-    x0, y0 = corner
+    image, extents, _, disc = shape
+    x0, y0 = disc.x + 0.5 - step * size / 2, disc.y + 0.5 - step * size / 2
     first_row, last_row = _covered((panel.top - y0) / step, (panel.bottom - y0) / step, 0, size)
     for row in range(first_row, last_row, _ROWS):
         top, bottom = _covered(y0 + row * step, y0 + (row + _ROWS) * step, panel.top, panel.bottom)
@@ -93,9 +86,8 @@ def _add_panel(
 
 
 @helper
-def _normalized(
-    image: Pixels, extents: Extents, box: Box, disc: Disc, table: Floats, by_mass: int, out: Floats
-) -> bool:
+def _normalized(shape: Located, table: Floats, by_mass: int, out: Floats) -> bool:
+    box, disc = shape.box, shape.disc
     size = round(math.sqrt(len(out)))
     for at in range(len(out)):
         out[at] = 0
@@ -108,10 +100,9 @@ def _normalized(
         gain = 1 / (step * step * disc.peak)
     if not 0 < gain < math.inf:
         return False
-    corner = disc.x + 0.5 - step * size / 2, disc.y + 0.5 - step * size / 2
     for left in range(box.left, box.right, _PANEL):
         panel = Box(left, box.top, min(left + _PANEL, box.right), box.bottom)
-        _add_panel(image, extents, panel, corner, step, gain, size, out)
+        _add_panel(shape, panel, step, gain, size, out)
     return True
 
 

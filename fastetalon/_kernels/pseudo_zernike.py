@@ -5,10 +5,8 @@ import numpy as np
 from fastetalon._kernels.discs import (
     LANES,
     Box,
-    Disc,
-    Extents,
     Floats,
-    Pixels,
+    Located,
     clip,
     columns,
     load_weights,
@@ -46,15 +44,8 @@ def _add_mixed(even: Floats, odd: Floats, table: Floats, out: Floats) -> None:
 
 
 @helper
-def _by_splitting(
-    image: Pixels,
-    extents: Extents,
-    box: Box,
-    disc: Disc,
-    table: Floats,
-    normalize: int,
-    out: Floats,
-) -> bool:
+def _by_splitting(shape: Located, table: Floats, normalize: int, out: Floats) -> bool:
+    image, extents, box, disc = shape
     for at in range(len(out)):
         out[at] = 0
     order, box = table.shape[1] - 1, clip(box, disc.x, disc.y, disc.radius)
@@ -63,9 +54,9 @@ def _by_splitting(
         bottom = min(top + _BLOCK_HEIGHT, box.bottom)
         left, right = span(extents, top, bottom)
         for x in range(left, right, _BLOCK_WIDTH):
-            block = Box(x, top, min(x + _BLOCK_WIDTH, right), bottom)
-            zernike_sums(image, extents, block, disc, order, False, table, even)
-            zernike_sums(image, extents, block, disc, max(order - 1, 0), True, table, odd)
+            block = Located(image, extents, Box(x, top, min(x + _BLOCK_WIDTH, right), bottom), disc)
+            zernike_sums(block, order, False, table, even)
+            zernike_sums(block, max(order - 1, 0), True, table, odd)
             _add_mixed(even, odd, table, out)
     return rescale(out, disc.radius, normalize)
 
@@ -88,15 +79,8 @@ def _add_tile(
 
 
 @helper
-def _by_recurrence(
-    image: Pixels,
-    extents: Extents,
-    box: Box,
-    disc: Disc,
-    table: Floats,
-    normalize: int,
-    out: Floats,
-) -> bool:
+def _by_recurrence(shape: Located, table: Floats, normalize: int, out: Floats) -> bool:
+    image, extents, box, disc = shape
     for at in range(len(out)):
         out[at] = 0
     weights = simd.scratch(np.float64, _TILE)

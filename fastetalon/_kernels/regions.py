@@ -190,14 +190,14 @@ def measure_objects(
         if enclosed:
             circle = _enclosing_circle(own, box)
             given[0], given[1], given[2] = circle.x, circle.y, math.sqrt(circle.squared_radius)
-        status, found, disc = locate(patch, given, extents, False)
+        status, shape = locate(patch, given, extents, False)
         if status != FINE:
             return 8 * index + status
-        has_weight = moments_of(patch, extents, found, disc, table, 1 - enclosed, moments[index])
+        has_weight = moments_of(shape, table, 1 - enclosed, moments[index])
         if not enclosed:
-            x, y = box.left + disc.x, box.top + disc.y
+            x, y = box.left + shape.disc.x, box.top + shape.disc.y
             if not has_weight:
                 return 8 * index + NO_MASS
         places[index, X], places[index, Y] = x, y
-        places[index, RADIUS], places[index, AREA] = disc.radius, area
+        places[index, RADIUS], places[index, AREA] = shape.disc.radius, area
     return 0

@@ -24,8 +24,8 @@ from fastetalon._kernels.discs import (
     LANES,
     Box,
     Disc,
-    Extents,
     Floats,
+    Located,
     Pixels,
     clip,
     columns,
@@ -118,20 +118,14 @@ def _start_columns(panel: Box, disc: Disc, order: int, chords: Floats, sums: Flo
 
 @helper
 def _sum_columns(
-    image: Pixels,
-    extents: Extents,
-    panel: Box,
-    disc: Disc,
-    order: int,
-    times_rho: bool,
-    chords: Floats,
-    sums: Floats,
+    shape: Located, panel: Box, order: int, times_rho: bool, chords: Floats, sums: Floats
 ) -> None:
     """Do step 1 for a panel of columns.
 
     If the centre lies on a row or halfway between two, each row above it shares its T_k, up to
     sign, with one below, and the two are taken as one.
     """
+    image, extents, _, disc = shape
     mirror = math.floor(2 * disc.y)  # a row plus its partner
     is_paired = mirror == 2 * disc.y and panel.top < disc.y < panel.bottom - 1
     first, last = panel.top, panel.bottom
@@ -210,26 +204,18 @@ def _rotate(totals: Floats, order: int, table: Floats, out: Floats) -> None:
 
 
 @kernel
-def zernike_sums(
-    image: Pixels,
-    extents: Extents,
-    box: Box,
-    disc: Disc,
-    order: int,
-    times_rho: bool,
-    table: Floats,
-    out: Floats,
-) -> None:
+def zernike_sums(shape: Located, order: int, times_rho: bool, table: Floats, out: Floats) -> None:
     """Fill `out` with (n + 1) / pi * sum(f R_nm exp(-i m theta)), or the same for rho f."""
+    disc = shape.disc
     sums, totals = simd.scratch(np.float64, _PANEL_SUMS), simd.scratch(np.float64, _POLYNOMIALS)
     chords = simd.scratch(np.float64, _CHORDS)
     for at in range((order + 1) * (order + 2) // 2):
         totals[at] = 0
-    box = clip(box, disc.x, disc.y, disc.radius)
+    box = clip(shape.box, disc.x, disc.y, disc.radius)
     for left in range(box.left, box.right, _PANEL):
         panel = Box(left, box.top, min(left + _PANEL, box.right), box.bottom)
         _start_columns(panel, disc, order, chords, sums)
-        _sum_columns(image, extents, panel, disc, order, times_rho, chords, sums)
+        _sum_columns(shape, panel, order, times_rho, chords, sums)
         at, width = 0, panel.right - left
         while at < width:
             if width - at > _MIDDLING:
@@ -252,18 +238,10 @@ def rescale(out: Floats, radius: float, normalize: int) -> bool:
 
 
 @helper
-def moments_of(
-    image: Pixels,
-    extents: Extents,
-    box: Box,
-    disc: Disc,
-    table: Floats,
-    normalize: int,
-    out: Floats,
-) -> bool:
+def moments_of(shape: Located, table: Floats, normalize: int, out: Floats) -> bool:
     """Fill `out` with the Zernike moments of one located image."""
-    zernike_sums(image, extents, box, disc, table.shape[1] - 1, False, table, out)
-    return rescale(out, disc.radius, normalize)
+    zernike_sums(shape, table.shape[1] - 1, False, table, out)
+    return rescale(out, shape.disc.radius, normalize)
 
 
 zernike_moments = over_images(moments_of)
