@@ -69,7 +69,7 @@ def _circles(lab: Lab, level: int) -> Matrix:
     if lab.conditions.metric == "euclidean":
         return radii
     if lab.conditions.metric == "sqeuclidean":
-        return np.sqrt(radii)
+        return np.asarray(np.sqrt(radii))
     objects, _, held = lab.placement(level)
     lengths = pairwise_distances(lab.vectors[objects], etalons)
     return np.asarray(lengths.max(axis=0, where=held, initial=0))

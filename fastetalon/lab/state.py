@@ -69,6 +69,12 @@ class Lab:
         How many of the model's levels are revealed.
     """
 
+    samples: list[Sample]
+    shape: Shape
+    vectors: Matrix
+    model: SplittingEtalons | None
+    built: int
+
     def __init__(self, samples: Iterable[Sample] = (), tests: Iterable[Picture] = ()) -> None:
         self.conditions, self.test_pictures = Conditions(), list(tests)
         self._start(list(samples))
@@ -188,8 +194,7 @@ class Lab:
 
     def _start(self, samples: list[Sample]) -> None:
         self.shape, self.vectors = _vectorised(samples)
-        self.samples, self.built = samples, 0
-        self.model: SplittingEtalons | None = None
+        self.samples, self.model, self.built = samples, None, 0
 
 
 class Recognition:

@@ -78,7 +78,7 @@ def steps_table(steps: Iterable[Step]) -> Table:
 def write_csv(table: Table, path: PathLike) -> None:
     """Write a table with every digit of its numbers, so that a spreadsheet runs none of it."""
     text = io.StringIO()
-    lines = [table.headings, *(row.cells for row in table.rows)]
+    lines: list[Iterable[Cell]] = [table.headings, *(row.cells for row in table.rows)]
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, line) for line in lines)
     with _replacing(os.fspath(path)) as file:
         file.write(text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the signature

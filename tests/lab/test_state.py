@@ -23,7 +23,8 @@ def trained(lab):
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "manhattan"])
 def test_distances_are_scipys_and_circles_hold_their_objects(lab, metric):
     lab.set_conditions(metric=metric)
-    expected = cdist(lab.vectors, trained(lab).levels[0].etalons, metric)
+    etalons = trained(lab).levels[0].etalons
+    expected = cdist(lab.vectors, etalons, metric.replace("manhattan", "cityblock"))
     assert lab.placement(0).distances == pytest.approx(expected)
     sketch = project(lab, 0)
     for dot in sketch.objects:

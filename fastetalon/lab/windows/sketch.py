@@ -74,7 +74,8 @@ class Sketch(ttk.LabelFrame):
         for mark in spheres:
             (x, y), colour = place(mark), self._colours[mark.label]
             circle(mark, mark.radius * scale, colour)
-            canvas.create_line(x - 5, y, x + 6, y, x, y, x, y - 5, x, y + 6, fill=colour)
+            canvas.create_line(x - 5, y, x + 6, y, fill=colour)
+            canvas.create_line(x, y - 5, x, y + 6, fill=colour)
             caption(mark, mark.name, colour, max(mark.radius * scale, GAP))
         if query:
             circle(query, 4, INK, INK)

@@ -1,6 +1,7 @@
 """The training window."""
 
 import tkinter as tk
+import traceback
 from collections.abc import Callable
 from tkinter import filedialog, messagebox, ttk
 from types import TracebackType
@@ -100,9 +101,11 @@ class TrainingWindow(tk.Tk):
         self.table.pack(fill="both", expand=True, padx=(0, GAP // 2))
         self.matrix, self.sketch = widgets.MatrixView(right), Sketch(right)
         right.configure(width=26 * widgets.line_height())
-        right.pack_propagate(False)  # the pane keeps its width whichever image is shown
-        self.matrix.pack(fill="x")
-        self.sketch.pack(fill="both", expand=True, pady=(GAP, 0))
+        right.grid_propagate(False)  # the pane keeps its width whichever image is shown
+        right.columnconfigure(0, weight=1)
+        right.rowconfigure((0, 1), weight=1, uniform="halves")
+        self.matrix.grid(sticky="nsew")
+        self.sketch.grid(sticky="nsew", pady=(GAP, 0))
         panes.add(left, weight=2)
         panes.add(right, weight=1)
         return panes
@@ -221,7 +224,7 @@ class TrainingWindow(tk.Tk):
         self, kind: type[BaseException], error: BaseException, trace: TracebackType | None
     ) -> None:
         if not isinstance(error, OSError | ValueError):
-            tk.Tk.report_callback_exception(self, kind, error, trace)  # a bug: print its trace
+            traceback.print_exception(kind, error, trace)  # a bug, not the user's doing
         messagebox.showerror("Etalon lab", str(error) or kind.__name__, parent=self)
 
 

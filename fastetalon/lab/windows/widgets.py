@@ -4,8 +4,10 @@ import io
 import tkinter as tk
 from collections.abc import Callable
 from tkinter import filedialog, font, ttk
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from fastetalon.lab.pictures import WHITE, Matrix
@@ -82,7 +84,7 @@ def scrolled(widget: ttk.Treeview | tk.Text | tk.Canvas) -> None:
     widget.configure(xscrollcommand=follower(across), yscrollcommand=follower(down))
 
 
-def photo(owner: tk.Misc, levels: Matrix, side: int) -> tk.PhotoImage:
+def photo(owner: tk.Misc, levels: NDArray[Any], side: int) -> tk.PhotoImage:
     """Return grey `levels` as an image that fits a square. Tk shows it while it is referred to."""
     factor = side / max(levels.shape)
     height, width = (max(round(length * factor), 1) for length in levels.shape)
@@ -212,6 +214,6 @@ class Gallery(ttk.Frame):
         self.canvas.configure(scrollregion=(0, 0, len(pictures) * self._pitch, self._side))
 
     def _clicked(self, x: int) -> None:
-        index = int(self.canvas.canvasx(x) // self._pitch)  # type: ignore[no-untyped-call]
+        index = int(self.canvas.canvasx(x) // self._pitch)
         if 0 <= index < len(self._photos):
             self._on_click(index)
