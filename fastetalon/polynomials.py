@@ -1,5 +1,6 @@
 """Indices and radial polynomials of the Zernike and pseudo-Zernike families."""
 
+import mmap
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._kernels.radial import radial_polynomials
 from fastetalon._kernels.zernike import MAX_ORDER
-from fastetalon._runtime.threads import run_blocks
+from fastetalon._runtime.threads import get_threads, run_blocks
 from fastetalon._weights import finite_numbers, is_single, whole_number
 
 
@@ -89,6 +90,10 @@ def radial(rho: ArrayLike, order: int, *, pseudo: bool) -> NDArray[Any]:
     def work(start: int, stop: int) -> None:
         radial_polynomials(radii, start, stop, pseudo, table, out)
 
+    if get_threads() > 1:
+        # Threads that fill columns would all fault on the same fresh pages, so share those out.
+        pages = out.reshape(-1)[:: mmap.PAGESIZE // out.itemsize]
+        run_blocks(lambda start, stop: pages[start:stop].fill(0), len(pages), 200, multiple=1024)
     run_blocks(work, len(radii), 0.5 * pairs, multiple=64)
     return out.reshape(pairs, *given.shape)
 
