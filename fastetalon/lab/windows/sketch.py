@@ -9,7 +9,7 @@ from fastetalon.lab.windows.widgets import FAINT, GAP, INK, line_height
 
 _COLOURS = "#0072b2", "#d55e00", "#009e73", "#aa4499", "#b8860b", "#332288", "#882255", "#44aa99"
 _PAST = "#c5cad3"
-_MOST_NUMBERED = 6  # more numbers would hide each other
+_MOST_NAMED = 8  # more captions would hide each other
 
 
 class Sketch(ttk.LabelFrame):
@@ -63,12 +63,13 @@ class Sketch(ttk.LabelFrame):
 
         for mark in earlier:
             circle(mark, mark.radius * scale, _PAST)
-            caption(mark, mark.name, FAINT, mark.radius * scale)
+            if len(earlier) <= _MOST_NAMED:
+                caption(mark, mark.name, FAINT, mark.radius * scale)
         for mark in settled:
             circle(mark, 2, _PAST, _PAST)
         for mark in objects:
             circle(mark, 3, "white", self._colours[mark.label])
-            if mark.name == self._chosen or len(objects) <= _MOST_NUMBERED:
+            if mark.name == self._chosen or len(objects) <= _MOST_NAMED:
                 circle(mark, 6, INK)
                 caption(mark, f"no. {mark.name}", INK, -GAP - line_height())
         for mark in spheres:
@@ -76,7 +77,8 @@ class Sketch(ttk.LabelFrame):
             circle(mark, mark.radius * scale, colour)
             canvas.create_line(x - 5, y, x + 6, y, fill=colour)
             canvas.create_line(x, y - 5, x, y + 6, fill=colour)
-            caption(mark, mark.name, colour, max(mark.radius * scale, GAP))
+            if len(spheres) <= _MOST_NAMED:
+                caption(mark, mark.name, colour, max(mark.radius * scale, GAP))
         if query:
             circle(query, 4, INK, INK)
             x, y = place(query)
