@@ -63,7 +63,9 @@ def predict(name, count, side):
 
 
 CASES = [
-    Case(job, f"{name}, {count} of {side} x {side}", size, partial(build, name, count, side), target)
+    Case(
+        job, f"{name}, {count} of {side} x {side}", size, partial(build, name, count, side), target
+    )
     for job, build, target in (("features", transform, 10), ("system.predict", predict, 30))
     for name in STAGES
     for size, (count, side) in STACKS.items()

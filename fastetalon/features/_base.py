@@ -17,6 +17,7 @@ Vectors = NDArray[np.float32]
 
 REACH = 2.2  # the radius of a shape's disc, in radii of gyration
 _CHUNK = 64  # silhouettes
+_LEAST_WIDTH = 5  # a narrower stack would pass for one colour image
 
 
 class Features(Estimator):
@@ -104,7 +105,8 @@ class Stacked(NamedTuple):
 def stacked(silhouettes: Silhouettes) -> Stacked:
     """Return a small chunk of silhouettes in the form that moments and grids take."""
     shapes = silhouettes.shapes
-    images = np.zeros((len(shapes), shapes["height"].max(), shapes["width"].max()), np.uint8)
+    height, width = shapes["height"].max(), max(shapes["width"].max(), _LEAST_WIDTH)
+    images = np.zeros((len(shapes), height, width), np.uint8)
     poses = np.empty((len(shapes), 3))
     paste(*silhouettes, images, poses)
     return Stacked(images, poses[:, :2], poses[:, 2])

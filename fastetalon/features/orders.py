@@ -1,13 +1,14 @@
 """Choose the order of the moments, by accuracy under noise or by reconstruction."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._estimator import clone
-from fastetalon._foreground import all_silhouettes, check_polarity
+from fastetalon._foreground import all_silhouettes, check_polarity, silhouette
 from fastetalon._kernels.zernike import MAX_ORDER
 from fastetalon._labels import encode_labels
 from fastetalon._silhouettes import Silhouettes
@@ -116,6 +117,16 @@ def reconstruction_error(shapes: Silhouettes, order: int, pseudo: bool) -> float
     return float(in_chunks(errors, shapes, _RECONSTRUCTION_NS).mean())
 
 
+def show_a_shape(images: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Tell which noisy views still have a bright shape once the noise is removed."""
+    seen = np.zeros(len(images), bool)
+    for index, image in enumerate(images):
+        with suppress(ValueError):
+            silhouette(image, "bright")
+            seen[index] = True
+    return seen
+
+
 def _error_rates(
     examples: Silhouettes,
     codes: Codes,
@@ -135,10 +146,12 @@ def _error_rates(
     test = views(shapes, codes[tested], count, noise=noise, size=_SIZE, random_state=random_state)
 
     family = PseudoZernikeFeatures if pseudo else ZernikeFeatures
-    features = family(order=orders[-1], foreground="bright")
-    queries = features.fit_transform(test.images)
+    features, seen = family(order=orders[-1], foreground="bright"), show_a_shape(test.images)
+    if not seen.any():
+        raise ValueError(f"a noise of {noise} leaves nothing of these shapes; lower it")
+    queries = features.fit_transform(test.images[seen])
     lessons = in_chunks(features._vectors, examples.take(taught), features._item_ns)
     for order in orders:
         width = count_pairs(order, pseudo=pseudo) - 2  # a lower order's features come first
         classifier.fit(lessons[:, :width], codes[taught])
-        yield float(np.mean(classifier.predict(queries[:, :width]) != test.labels))
+        yield 1 - np.sum(classifier.predict(queries[:, :width]) == test.labels[seen]) / count

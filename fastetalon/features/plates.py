@@ -96,7 +96,7 @@ class PlateFeatures(Features):
     weights_ : ndarray, shape (cells, plates)
         Those of each plate's first neuron, in the order of `circular_grid`.
     gains_, biases_, means_, spreads_ : ndarray, shape (plates,)
-        A neuron gives ``sigmoid(gain * sum + bias)``, and a feature is ``(output - mean) / spread``.
+        A neuron gives ``sigmoid(gain * sum + bias)``; a feature is ``(output - mean) / spread``.
     """
 
     _sees_mirror: ClassVar[bool] = True

@@ -14,6 +14,7 @@ from fastetalon._state import State
 from fastetalon.recognizer.judge import Range
 
 _LEAST_STEP = 0.5  # degrees: this moves the rim of the largest silhouette by half a pixel
+_MOST_BYTES = 1e9  # fitting needs about three times as much
 _MARGIN = 2  # the reach of the interpolation
 
 
@@ -35,6 +36,16 @@ class Copies(NamedTuple):
     def each(self) -> int:
         """The number of copies of an example."""
         return len(self.turns) * (1 + self.flips)
+
+    def check_room(self, examples: Silhouettes, features: int) -> None:
+        """Refuse to make more copies than fit in memory, each with its float32 `features`."""
+        shapes = examples.shapes
+        size = self.each * int((shapes["width"] * shapes["height"] + 4 * features).sum())
+        if size > _MOST_BYTES:
+            raise ValueError(
+                f"{self.each} copies of {len(shapes):,} examples need {size / 1e9:.1f} GB, and the "
+                f"limit is {_MOST_BYTES / 1e9:.0f} GB; raise turn_step, or give fewer examples"
+            )
 
     def of(self, examples: Silhouettes) -> Silhouettes:
         """Return the copies, example after example. Each has its example's place and size."""

@@ -34,7 +34,11 @@ class Stages:
     ) -> Self:
         """Fit clones of the stages; either may be None for its default."""
         classifier = KNearestNeighbors() if classifier is None else clone(classifier)
-        features, lessons = clone(features or EdgeFeatures()), copies.of(examples)
+        features = clone(features or EdgeFeatures())
+        if copies.each > 1:
+            features._learn(examples.take(slice(1)))  # to know the vectors' length
+            copies.check_room(examples, features.n_features_out_)
+        lessons = copies.of(examples)
         features._learn(lessons)
         vectors = in_chunks(features._vectors, lessons, features._item_ns)
         classifier.fit(vectors, codes.repeat(copies.each))
@@ -48,6 +52,8 @@ class Stages:
         classes = getattr(classifier, "classes_", None)
         if not np.array_equal(np.asarray(classes), np.arange(state.sizes["classes"])):
             raise ValueError("classifier was not fitted on this model's classes")
+        if getattr(classifier, "n_features_in_", None) not in (None, features.n_features_out_):
+            raise ValueError("classifier was not fitted on this model's features")
         return cls(features, classifier, examples, Copies.restore(state))
 
     def nearest(self, silhouettes: Silhouettes) -> Codes:
