@@ -29,7 +29,7 @@ class MomentFeatures(Features):
         images, centers, gyration = stacked(silhouettes)
         of_family = pseudo_zernike_moments if self._pseudo else zernike_moments
         moments = of_family(images, self._order, center=centers, radius=REACH * gyration)
-        return np.abs(moments[:, self._kept]).astype(np.float32, "C")
+        return np.ascontiguousarray(np.abs(moments[:, self._kept]), np.float32)
 
     def _names(self) -> list[str]:
         family = "pseudo_zernike" if self._pseudo else "zernike"

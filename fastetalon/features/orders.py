@@ -82,6 +82,7 @@ def choose_order(
     orders = range(LEAST_ORDER, whole_number(max_order, "max_order", LEAST_ORDER, MAX_ORDER) + 1)
     examples = all_silhouettes(ImageBatch(images), check_polarity(foreground))
 
+    errors: Iterator[float]
     if accuracy is None:
         errors = (reconstruction_error(examples, order, pseudo) for order in orders)
     else:

@@ -164,9 +164,10 @@ class PlateFeatures(Features):
         whole_number(len(parts), "rings", 1, MAX_RINGS)
         shape = sectors * int(parts.sum()), "plates"
         weights = state.array("weights", np.float32, shape, low=0, high=1)
-        calibration = Calibration(
-            *(state.array(name, np.float32, ("plates",)) for name in Calibration._fields[:-1]),
-            state.array("spreads", np.float32, ("plates",), low=_LEAST_OUTPUT_SPREAD / 2),
+        lows = {"spreads": _LEAST_OUTPUT_SPREAD / 2}
+        calibration = Calibration._make(
+            state.array(name, np.float32, ("plates",), low=lows.get(name))
+            for name in Calibration._fields
         )
         self._adopt(Plates(sectors, tuple(parts.tolist()), weights), calibration)
 
