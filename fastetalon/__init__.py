@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from fastetalon._runtime import forks as _forks  # noqa: F401 (it must precede any lazy import)
+
 __version__ = "0.1.0"
 
 # Each name is imported on first use, so a program pays only for the parts that it calls.

@@ -8,7 +8,6 @@ sources. A stale, damaged or unreadable file is a miss, and a failed write is ig
 
 import contextlib
 import hashlib
-import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -22,12 +21,14 @@ import numba
 import numpy as np
 from numba.core import config, serialize, types
 from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.misc.appdirs import AppDirs
 
 from fastetalon import __version__
+from fastetalon._runtime import forks
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -57,7 +58,8 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile `function` for calls from kernels only, into which it is inlined."""
     options = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, _Helper(_named_after_closure(function), targetoptions=options))
+    function = _named_after_closure(function)
+    return cast(Function, _Helper(function, targetoptions=options, pipeline_class=_HelperCompiler))
 
 
 def _named_after_closure(function: Function) -> Function:
@@ -86,12 +88,22 @@ def _short_hash(text: str) -> str:
 class _Kernel(CPUDispatcher):  # type: ignore[misc]
     def _compile_for_args(self, *args: object) -> object:
         """Compile once for writable and read-only arrays alike."""
-        given = [numba.typeof(argument) for argument in args]
-        with global_compiler_lock:
+        with global_compiler_lock, _jit_enabled():
+            given = [numba.typeof(argument) for argument in args]
             entry_point = self.compile(tuple(map(_writable, given)))
             if tuple(given) not in self.overloads:
                 self._insert([kind._code for kind in given], entry_point, False)
         return entry_point
+
+
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Compile even under NUMBA_DISABLE_JIT, since vectors do not exist in plain Python."""
+    chosen, config.DISABLE_JIT = config.DISABLE_JIT, False
+    try:
+        yield
+    finally:
+        config.DISABLE_JIT = chosen
 
 
 def _writable(kind: Any) -> Any:
@@ -114,6 +126,30 @@ class _Helper(CPUDispatcher):  # type: ignore[misc]
         """Compile once for all constant arguments: inlining folds them anyway."""
         return super().get_call_template(tuple(map(types.unliteral, args)), kws)
 
+    def add_overload(self, compiled: Any) -> None:
+        """Register code that has no entry point, under a key of its own."""
+        key = object()
+        self.targetctx.insert_user_function(key, compiled.fndesc, [compiled.library])
+        self.overloads[tuple(compiled.signature.args)] = compiled._replace(entry_point=key)
+
+
+class _HelperCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.flags.no_compile = True
+        state.library = _HelperLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
+class _HelperLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Code that is optimised and turned into machine code only inside the kernels that call it."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
 
 class _Cache(NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -131,7 +167,9 @@ class _Cache(NullCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if compiled.library.has_dynamic_globals:  # addresses that only this process knows
             return
-        payload = serialize.dumps(compiled._reduce())
+        # Only code that handles Python objects needs its callees' environments, whose modules
+        # are slow to import.
+        payload = serialize.dumps((*compiled._reduce()[:-1], ()))
         for path in self._paths(signature, compiled.target_context):
             # A write that is torn or raced breaks the seal, so it needs no lock or rename.
             with contextlib.suppress(OSError):
@@ -156,7 +194,8 @@ def cache_folders() -> list[Path]:
     if config.CACHE_DIR:
         return [Path(config.CACHE_DIR, "fastetalon")]
     user_folder = AppDirs("fastetalon", appauthor=False).user_cache_dir
-    return [Path(__file__).parents[1] / "__pycache__", Path(user_folder)]
+    folders = Path(__file__).parents[1].absolute() / "__pycache__", Path(user_folder)
+    return [folder for folder in folders if folder.is_absolute()]  # a user may have no home
 
 
 def _seal(payload: bytes) -> bytes:
@@ -180,10 +219,4 @@ _SOURCES_HASH = hashlib.sha256(
     )
 ).digest()
 
-if hasattr(os, "register_at_fork"):
-    # A fork waits for any compilation, or the child would inherit a lock that nobody releases.
-    os.register_at_fork(
-        before=global_compiler_lock.acquire,
-        after_in_parent=global_compiler_lock.release,
-        after_in_child=global_compiler_lock.release,
-    )
+forks.LOCKS.append(global_compiler_lock)

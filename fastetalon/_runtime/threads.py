@@ -5,20 +5,22 @@ many threads, nested calls and calls in a forked child all finish, whatever the 
 """
 
 import contextlib
+import math
 import numbers
 import os
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from queue import SimpleQueue
 
 # Below this a second thread costs more to wake than it saves.
 _SMALL_JOB_NS = 250_000
 # Long enough to hide the cost of a call, short enough for Ctrl-C and an even finish.
 _SHORTEST_BLOCK_NS = 100_000
 _LONGEST_BLOCK_NS = 20_000_000
-_BLOCKS_PER_THREAD = 12
+_BLOCKS_PER_THREAD = 3  # of what is left, so blocks shrink towards the end
+_GRACE_S = 0.2  # how long Ctrl-C waits for the blocks that other threads have begun
 
 _chosen_threads: int | None = None
-_pools: dict[int, ThreadPoolExecutor] = {}
 
 
 def set_threads(n: int | None) -> None:
@@ -33,7 +35,7 @@ def set_threads(n: int | None) -> None:
     if n is not None and (not isinstance(n, numbers.Integral) or n < 1):
         raise ValueError(f"n must be a whole number of threads, 1 or more, not {n!r}")
     _chosen_threads = None if n is None else int(n)
-    _pools.clear()  # an executor's threads end once nothing refers to it
+    _pool.dismiss()
 
 
 def get_threads() -> int:
@@ -64,38 +66,85 @@ def run_blocks(
         return
 
     threads = get_threads()
-    share_ns = job_ns if threads == 1 else job_ns / (threads * _BLOCKS_PER_THREAD)
-    block_ns = min(max(share_ns, _SHORTEST_BLOCK_NS), _LONGEST_BLOCK_NS)
-    size = multiple * max(1, round(block_ns / (item_ns * multiple)))
-    blocks = range(0, count, size)
-    starts = iter(blocks)
+    blocks = _cut(count, item_ns, multiple, threads)
+    waiting = iter(blocks)
     errors: dict[int, BaseException] = {}
 
-    def take_blocks() -> None:
-        while not errors and (start := next(starts, None)) is not None:
+    def take_blocks(caught: type[BaseException] = BaseException) -> None:
+        for block in waiting:
             try:
-                work(start, min(start + size, count))
-            except Exception as error:
-                errors[start] = error
+                work(*block)
+            except caught as error:
+                errors[block[0]] = error
+                blocks.clear()
 
-    assistants: list[Future[None]] = []
+    tickets = [threading.Lock() for _ in range(min(threads, len(blocks)) - 1)]
     try:
-        # The pool takes no work during interpreter shutdown, or when no thread can be started.
-        with contextlib.suppress(RuntimeError):
-            for _ in range(min(threads, len(blocks)) - 1):
-                assistants.append(_pool(threads - 1).submit(take_blocks))
-        take_blocks()
-    except BaseException as interruption:
-        errors[-1] = interruption
-    wait([assistant for assistant in assistants if not assistant.cancel()])
+        _pool.offer(take_blocks, tickets)
+        take_blocks(Exception)
+        while tickets:
+            tickets[-1].acquire()
+            tickets.pop()
+    except BaseException:
+        blocks.clear()
+        all(ticket.acquire(timeout=_GRACE_S) for ticket in tickets)
+        raise
     if errors:
-        raise errors[min(errors)]
+        raise errors.pop(min(errors))
 
 
-def _pool(workers: int) -> ThreadPoolExecutor:
-    pool = _pools.get(workers)
-    return pool or _pools.setdefault(workers, ThreadPoolExecutor(workers, "fastetalon"))
+def _cut(count: int, item_ns: float, multiple: int, threads: int) -> list[tuple[int, int]]:
+    blocks, start = [], 0
+    while start < count:
+        share_ns = (count - start) * item_ns / (threads * _BLOCKS_PER_THREAD if threads > 1 else 1)
+        block_ns = min(max(share_ns, _SHORTEST_BLOCK_NS), _LONGEST_BLOCK_NS)
+        stop = min(start + multiple * math.ceil(block_ns / (item_ns * multiple)), count)
+        blocks.append((start, stop))
+        start = stop
+    return blocks
 
 
+class _Pool:
+    """Threads that take up offers of work.
+
+    `concurrent.futures` would do, but refuses all work once the main thread has ended. These are
+    daemons, which is safe because they work only while a caller waits for them.
+    """
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        """Start again with no threads."""
+        self._offers: SimpleQueue[tuple[Callable[[], None], threading.Lock] | None] = SimpleQueue()
+        self._size, self._resizing = 0, threading.RLock()
+
+    def offer(self, task: Callable[[], None], tickets: list[threading.Lock]) -> None:
+        """Have a thread run `task` for each ticket, holding it; taking a ticket withdraws it."""
+        # Where no thread can be started, the caller does the work.
+        with self._resizing, contextlib.suppress(RuntimeError):
+            while self._size < len(tickets):
+                threading.Thread(target=self._serve, name="fastetalon", daemon=True).start()
+                self._size += 1
+        for ticket in tickets[: self._size]:
+            self._offers.put((task, ticket))
+
+    def dismiss(self) -> None:
+        """Let the threads end."""
+        with self._resizing:
+            for _ in range(self._size):
+                self._offers.put(None)
+            self._size = 0
+
+    def _serve(self) -> None:
+        while offer := self._offers.get():
+            task, ticket = offer
+            if ticket.acquire(blocking=False):
+                task()
+                ticket.release()
+            del offer, task  # an idle thread keeps no job's arrays alive
+
+
+_pool = _Pool()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pools.clear)  # a child inherits no threads
+    os.register_at_fork(after_in_child=_pool.reset)  # a child inherits no threads
