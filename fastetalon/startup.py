@@ -66,7 +66,7 @@ def _moments(_: list[str]) -> None:
 
 def _distances(metrics: list[str]) -> None:
     for metric, dtype in product(metrics, _TABLE_DTYPES):
-        X = np.ones((4, 4), dtype)
+        X = np.ones((4, 4)).astype(dtype)
         fe.pairwise_distances(X, metric=metric)
         fe.nearest(X, X, metric=metric)
         fe.in_spheres(X, X, 1, metric=metric)

@@ -6,6 +6,7 @@ The first call of most functions imports something: our own modules, Numba's, Pi
 
 import _imp
 import _thread
+import logging  # noqa: F401 (see the end)
 import os
 import sys
 import time
@@ -59,4 +60,5 @@ def _release() -> None:
 
 
 if hasattr(os, "register_at_fork"):
+    # The latest hook runs first. Ours must precede that of logging, whose lock imports need.
     os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_release)
