@@ -5,7 +5,6 @@ import sys
 
 import pytest
 
-
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 
 
