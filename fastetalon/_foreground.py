@@ -5,6 +5,7 @@ photograph goes through `segmentation` first.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -25,8 +26,8 @@ _POLARITIES = {"auto": kernels.AUTO, "bright": kernels.BRIGHT, "dark": kernels.D
 _READINGS = _POLARITIES | {"mask": kernels.MASK, "coverage": kernels.COVERAGE}
 _BYTE = np.dtype(np.uint8)
 # A chunk is held at once: enough to hide Python's cost, little enough to stay in cache.
-_CHUNK_IMAGES, _CHUNK_PIXELS = 64, 1 << 20
-_FILE_NS = 200_000
+CHUNK_IMAGES, _CHUNK_PIXELS = 64, 1 << 20
+_FILE_NS, _TINY_FILE_NS, _TINY_FILE_PIXELS = 200_000, 50_000, 128 * 128
 _CUT_OUT_SHARE = 0.05  # with this much transparent, a picture's shape is its alpha
 _LEAST_GREY_RANGE = 32  # under this, a colour picture's shape differs in hue, not brightness
 
@@ -59,8 +60,12 @@ def map_silhouettes(
         for first, silhouettes in chunks(batch, start, stop, polarity):
             results[first] = consume(first, silhouettes)
 
-    pixels = batch.pixels_hint()
-    run_blocks(work, len(batch), item_ns + (_FILE_NS if pixels is None else 1000 + pixels / 4))
+    if size := batch.array_size():
+        run_blocks(work, len(batch), item_ns + 1000 + size / 4)
+    elif item_ns < _TINY_FILE_NS and _are_tiny(batch):
+        work(0, len(batch))
+    else:
+        run_blocks(work, len(batch), item_ns + _FILE_NS)
     return [results[start] for start in sorted(results)]
 
 
@@ -123,12 +128,20 @@ def _stretched(stack: Pixels, name: Callable[[int], str]) -> Pixels:
     return out
 
 
+def _are_tiny(batch: ImageBatch) -> bool:
+    """Tell by a few of many files if decoding is mostly Python, which threads would fight over."""
+    sample = range(0, len(batch), len(batch) // 3) if len(batch) > CHUNK_IMAGES else []
+    with suppress(OSError, ValueError, TypeError):  # a bad file is reported in its turn
+        return bool(sample) and all(batch[index].size <= _TINY_FILE_PIXELS for index in sample)
+    return False
+
+
 def _stack_chunks(
     batch: ImageBatch, start: int, stop: int, polarity: str
 ) -> Iterator[tuple[int, Silhouettes]]:
     assert batch.stack is not None
     _, height, width = batch.stack.shape
-    size = min(max(_CHUNK_PIXELS // (height * width), 1), _CHUNK_IMAGES, stop - start)
+    size = min(max(_CHUNK_PIXELS // (height * width), 1), CHUNK_IMAGES, stop - start)
     polarity = "mask" if batch.stack.dtype == bool else polarity
     layout = np.empty((size, 4), np.int64)
     layout[:] = 0, width, height, _READINGS[polarity]
@@ -159,7 +172,7 @@ def _list_chunks(
     for index in range(start, stop):
         pictures.append(as_bytes(batch[index], polarity, lambda: batch.name(index)))  # noqa: B023
         held += pictures[-1][0].size
-        if held >= _CHUNK_PIXELS or len(pictures) == _CHUNK_IMAGES or index == stop - 1:
+        if held >= _CHUNK_PIXELS or len(pictures) == CHUNK_IMAGES or index == stop - 1:
             yield start, _of_pictures(pictures, lambda at: batch.name(start + at))  # noqa: B023
             start, pictures, held = index + 1, [], 0
 

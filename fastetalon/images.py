@@ -130,7 +130,7 @@ class ImageBatch:
         """Return image `index` as `as_pixels` does."""
         return as_pixels(self._items[index], f"{self._name}[{index}]")
 
-    def pixels_hint(self) -> int | None:
+    def array_size(self) -> int | None:
         """Return the first image's number of values, if it is an array and needs no decoding."""
         first = self._items[0] if len(self._items) else None
         return first.size if isinstance(first, np.ndarray) else None

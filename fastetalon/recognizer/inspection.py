@@ -1,12 +1,11 @@
 """What will cause trouble in a set of examples: twin classes, and symmetry."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastetalon._kernels.shapes import matching
-from fastetalon.features.edges import Descriptors
 from fastetalon.recognizer.gallery import Gallery
 from fastetalon.recognizer.matcher import degrees
 
@@ -44,7 +43,7 @@ class Inspection(NamedTuple):
     twins : list of Twins
         Pairs of classes that are the same shape within the model's limits, the closest first.
     symmetry : dict
-        Each class's rotational symmetry: n if a turn by 360 / n degrees leaves every example the
+        Each class's rotational symmetry: n if a turn by 360 / n degrees leaves its examples the
         same, so 1 for none; 0 if it is round. Its angle is known only up to that turn.
     """
 
@@ -67,9 +66,8 @@ class Inspection(NamedTuple):
 
 def inspect(gallery: Gallery, names: list[Any]) -> Inspection:
     """Return the twins and symmetries of a gallery whose classes are called `names`."""
-    symmetry = dict.fromkeys(names, 0)
-    for code, order in zip(gallery.codes.tolist(), _symmetries(gallery.descriptors), strict=True):
-        symmetry[names[code]] = math.gcd(symmetry[names[code]], order)
+    powers = [np.mean(gallery.descriptors.norms[group] ** 2, axis=0) for group in gallery.members()]
+    symmetry = dict(zip(names, _symmetries(np.array(powers)), strict=True))
     return Inspection(_twins(gallery, names), symmetry)
 
 
@@ -88,13 +86,12 @@ def _twins(gallery: Gallery, names: list[Any]) -> list[Twins]:
     return sorted(closest.values(), key=lambda twins: twins.distance)
 
 
-def _symmetries(descriptors: Descriptors) -> list[int]:
+def _symmetries(squares: NDArray[np.float32]) -> list[int]:
     """Return the highest n for which nearly all of the energy is in harmonics that n divides."""
-    squares = descriptors.norms**2
     energy = np.hstack([squares[:, :-1].sum(axis=1), squares[:, -1]])[:, 1:]
     orders = np.arange(1, energy.shape[1] + 1)
     stray = energy @ (orders[:, None] % orders != 0)
     turning = energy.sum(axis=1, keepdims=True)
-    fits = stray <= np.minimum(_SAME_SHAPE**2 / 2, 0.3 * turning)
+    fits = stray <= np.minimum(_SAME_SHAPE**2, 0.35 * turning)
     highest = len(orders) - fits[:, ::-1].argmax(axis=1)
     return list(np.where(turning[:, 0] < _ROUND**2, 0, highest).tolist())

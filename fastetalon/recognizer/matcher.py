@@ -45,7 +45,7 @@ class Matcher:
             condensed = kept or condensing.condense(self._examples, per_class)
             self.gallery, least_radii = condensed.gallery, condensed.radii
             self._state = {"etalons": per_class} | condensed.state(self._examples)
-        self._spheres = Spheres(examples, self._examples, least_radii)
+        self._spheres = Spheres(examples, self._examples, self.gallery, least_radii)
         self.item_ns: float = DESCRIBE_NS + self.gallery.query_ns
 
     def nearest(self, silhouettes: Silhouettes) -> Codes:
@@ -60,8 +60,8 @@ class Matcher:
         for index, (example, similarity, turn, mirrored, rival, _) in enumerate(found):
             code, distance = codes.item(example), matching.distance(similarity)
             size, its_size = queries.sizes.item(index), self.gallery.descriptors.sizes.item(example)
-            noise = silhouettes.shapes["noise"].item(index)
-            is_known = distance < tolerance * self._spheres.radius(code, min(size, its_size), noise)
+            smaller = min(size, its_size)
+            is_known = self._spheres.hold(code, distance, smaller, silhouettes, index, tolerance)
             runner_up = codes.item(rival) if rival >= 0 else -1
             pose = degrees(turn), size / its_size, bool(mirrored)
             verdicts.append(Verdict(code, runner_up, is_known, distance, *pose))

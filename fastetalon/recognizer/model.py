@@ -179,7 +179,9 @@ class Recognizer(Estimator):
         matches: list[Any] = [None] * len(objects.shapes)
 
         def work(start: int, stop: int) -> None:
-            matches[start:stop] = known.matches(objects.take(slice(start, stop)), tolerance)
+            for first in range(start, stop, _foreground.CHUNK_IMAGES):
+                chunk = slice(first, min(first + _foreground.CHUNK_IMAGES, stop))
+                matches[chunk] = known.matches(objects.take(chunk), tolerance)
 
         run_blocks(work, len(matches), known.judge.item_ns)
         return matches

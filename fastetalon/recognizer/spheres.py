@@ -24,15 +24,23 @@ _UNRELATED = 0.8  # examples farther apart are two shapes under one name, not a 
 _OUTLINE_ERROR = 1.45  # pixels
 _NOISE_ERROR = 18.0  # distance times radius in pixels, at a noise share of 1
 _DRAWING_ERROR = 0.12  # what remains between two fine renderings of one shape
-_WIDEST = 0.95
+# A speck of dust is about 0.8 from anything, so only noise may widen a sphere that far.
+_WIDEST, _WIDENING_BY_NOISE, _WIDEST_IN_NOISE = 0.72, 4.0, 0.95
+_UNDONE_SHARE = 0.9
 # Each class is sized from a few of its examples, so that the cost of fitting stays linear.
 _SAMPLES, _SAMPLES_PER_CLASS = 1200, 16
 
 
 class Spheres:
-    """The radius for each class, given the query's size and noise; never under `least`."""
+    """The radii of the classes of a `gallery` of examples, round the entries that are `searched`.
 
-    def __init__(self, examples: Silhouettes, gallery: Gallery, least: NDArray[np.float64]) -> None:
+    No class's radius is under `least`.
+    """
+
+    def __init__(
+        self, examples: Silhouettes, gallery: Gallery, searched: Gallery, least: NDArray[np.float64]
+    ) -> None:
+        self._searched = searched
         members = gallery.members()
         each = min(max(_SAMPLES // len(members), 1), _SAMPLES_PER_CLASS)
         samples = [group[:: -(-len(group) // each)] for group in members]
@@ -50,10 +58,35 @@ class Spheres:
         sensitivity = np.maximum.reduceat(_sensitivity(examples, gallery, chosen), starts)
         self._outline_errors: list[float] = (_OUTLINE_ERROR * sensitivity).tolist()
 
-    def radius(self, code: int, size: float, noise: float) -> float:
-        """Return the radius for a shape whose radius of gyration is `size` pixels."""
+    def hold(
+        self,
+        code: int,
+        distance: float,
+        size: float,
+        query: Silhouettes,
+        index: int,
+        tolerance: float,
+    ) -> bool:
+        """Tell if a query's silhouette lies in the sphere of its nearest class.
+
+        `size` is its radius of gyration in pixels, or the example's if that is smaller.
+        """
+        if distance < tolerance * self._radii[code]:
+            return True
+        noise = query.shapes["noise"].item(index)
         error = math.sqrt(self._outline_errors[code] ** 2 + _NOISE_ERROR**2 * noise)
-        return max(self._radii[code], min(math.hypot(_DRAWING_ERROR, error / size), _WIDEST))
+        if not distance < tolerance * math.hypot(_DRAWING_ERROR, error / size):
+            return False
+        widest = tolerance * min(_WIDEST + _WIDENING_BY_NOISE * noise, _WIDEST_IN_NOISE)
+        if distance < widest:
+            return True
+        # A pixel could explain this distance, but so could anything: see if undoing one helps.
+        crops = [_outline_moved(query.crop(index), way) for way in (np.maximum, np.minimum)]
+        undone = describe(of_coverages([crop for crop in crops if crop.any()]))
+        undone.sizes[:] = query.shapes["radius"][index]
+        found = self._searched.search(undone, with_rival=False)
+        agrees = self._searched.codes[found["example"]] == code
+        return bool(np.any(agrees & (distances_of(found) < _UNDONE_SHARE * widest)))
 
 
 def _spread(gallery: Gallery, sample: Codes, members: Codes) -> float:
@@ -69,14 +102,15 @@ def _spread(gallery: Gallery, sample: Codes, members: Codes) -> float:
 
 def _sensitivity(examples: Silhouettes, gallery: Gallery, chosen: Codes) -> NDArray[np.float64]:
     """Return how far a pixel of fattening moves each example, times its radius in pixels."""
-    fatter = of_coverages([_fattened(examples.crop(index)) for index in chosen])
+    fatter = of_coverages([_outline_moved(examples.crop(index), np.maximum) for index in chosen])
     similarity = describe(fatter).dot(gallery.descriptors.take(chosen))
     return np.asarray(np.sqrt(np.maximum(2 - 2 * similarity, 0)) * fatter.shapes["radius"])
 
 
-def _fattened(crop: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _outline_moved(crop: NDArray[np.uint8], way: np.ufunc) -> NDArray[np.uint8]:
+    """Return a shape a pixel fatter, by np.maximum, or a pixel thinner, by np.minimum."""
     height, width = crop.shape
     wide = np.zeros((height + 4, width + 4), np.uint8)
     wide[2:-2, 2:-2] = crop
-    tall = np.maximum(np.maximum(wide[:-2], wide[2:]), wide[1:-1])
-    return np.maximum(np.maximum(tall[:, :-2], tall[:, 2:]), tall[:, 1:-1])
+    tall = way(way(wide[:-2], wide[2:]), wide[1:-1])
+    return np.asarray(way(way(tall[:, :-2], tall[:, 2:]), tall[:, 1:-1]))

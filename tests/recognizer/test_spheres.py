@@ -81,3 +81,9 @@ def test_inspect_gives_each_class_its_symmetry():
     shapes = [np.hypot(x, y) < 50, SHAPES[3], bar(150), bar(40), scenes.gear(7), scenes.gear(22)]
     orders = [0, 1, 2, 4, 7, 22]
     assert fe.Recognizer().fit(shapes, orders).inspect().symmetry == {n: n for n in orders}
+
+
+def test_dust_is_refused_though_a_pixel_is_much_of_it():
+    rng = np.random.default_rng(0)
+    specks = [np.pad(ndimage.gaussian_filter(rng.random((7, 7)), 1) > 0.5, 3) for _ in range(60)]
+    assert accepted(fe.Recognizer().fit(SHAPES, NAMES), [s for s in specks if s.any()]) < 0.1

@@ -61,7 +61,7 @@ def extract(
             if noise:
                 denoise(plane, planes[1], planes[2], planes[3], width, height, noise)
             shape["noise"] = noise
-            if cut_out(plane, width, height, out[used:], shape):
+            if cut_out(plane, width, height, planes[1], out[used:], shape):
                 shape["status"], shape["offset"] = DONE, used
                 used += shape["width"] * shape["height"]
                 break

@@ -38,7 +38,7 @@ SHAPE = np.dtype(
 
 
 @helper
-def cut_out(plane: Bytes, width: int, height: int, out: Bytes, shape: Any) -> bool:
+def cut_out(plane: Bytes, width: int, height: int, spare: Bytes, out: Bytes, shape: Any) -> bool:
     """Write a plane's silhouette to `out` and its place to `shape`; False if the plane is empty."""
     stride = width + MARGIN
     pixels, left, top, right, bottom = plane[MARGIN * stride :], 0, 0, width, height
@@ -65,7 +65,7 @@ def cut_out(plane: Bytes, width: int, height: int, out: Bytes, shape: Any) -> bo
                 pixels = simd.load(crop, row * stride + column, BYTES)
                 simd.store(out, row * columns + column, pixels)
     else:
-        _reduce(crop, stride, columns, rows, factor, out)
+        _reduce(crop, stride, columns, rows, factor, spare, out)
     return True
 
 
@@ -120,21 +120,27 @@ def moments(
 
 
 @helper
-def _reduce(pixels: Bytes, stride: int, width: int, height: int, factor: int, out: Bytes) -> None:
-    """Average squares of `factor` pixels, rounding up so that no thin stroke vanishes."""
-    columns, area = (width - 1) // factor + 1, factor * factor
-    sums, strip = simd.scratch(np.int64, SIDE), simd.scratch(np.int32, LANES)
+def _reduce(
+    pixels: Bytes, stride: int, width: int, height: int, factor: int, spare: Bytes, out: Bytes
+) -> None:
+    """Average squares of `factor` pixels; one that holds anything stays above zero."""
+    columns, sums = (width - 1) // factor + 1, spare.view(np.float32)
+    means = spare[4 * (width + factor + 2 * LANES) :]
     for row in range((height - 1) // factor + 1):
-        for column in range(columns):
-            sums[column] = area - 1
-        column, room = 0, factor
         for left in range(0, width, LANES):
-            stacked = simd.zeros(np.int32, LANES)
+            stacked = simd.zeros(np.float32, LANES)
             for y in range(row * factor, min((row + 1) * factor, height)):
-                stacked += simd.convert(simd.load(pixels, y * stride + left, LANES), np.int32)
-            simd.store(strip, 0, stacked)
-            for lane in range(min(LANES, width - left)):
-                sums[column] += strip[lane]
-                column, room = (column + 1, factor) if room == 1 else (column, room - 1)
+                stacked += simd.convert(simd.load(pixels, y * stride + left, LANES), np.float32)
+            inside = simd.iota(np.int32, LANES) < width - left
+            simd.store(sums, left, simd.select(inside, stacked, 0))
+        for left in range(width, width + factor + LANES, LANES):
+            simd.store(sums, left, simd.zeros(np.float32, LANES))
+        # Summing the square at every column, not only at those that are kept, needs no shuffles.
+        for left in range(0, width, LANES):
+            total = simd.zeros(np.float32, LANES)
+            for shift in range(factor):
+                total += simd.load(sums, left + shift, LANES)
+            mean = simd.maximum(total * (1 / factor**2) + 0.5, simd.minimum(total, 1))
+            simd.store(means, left, simd.convert(simd.convert(mean, np.int32), np.uint8))
         for column in range(columns):
-            out[row * columns + column] = int(sums[column] / area)
+            out[row * columns + column] = simd.item(means, column * factor)
