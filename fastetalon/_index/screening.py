@@ -1,6 +1,7 @@
 """When and how `nearest` screens floats in bytes. The kernels' module gives the argument."""
 
 import math
+import threading
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -81,16 +82,18 @@ class Screen(Slab):
         """Find the nearest of these rows to those of X, on all threads."""
         space = self.space
         screen = screening_kernel(space.metric, space.layout)
-        patience = space.pair_ns / _row_ns(space)
+        patience, room = space.pair_ns / _row_ns(space), threading.local()
 
         def screen_block(start: int, stop: int) -> float:
             rows, done, peak = space.encode(X[start:stop]), 0, 0.0
             outputs = out[start:stop], extra[start:stop]
-            before = [part.copy() for part in outputs]
+            before = outputs[0].copy(), outputs[1].copy()
             if self._pays:
+                if not hasattr(room, "scratch"):
+                    room.scratch = self._new_scratch()
+                tables = rows, self._rounded, self._grid
                 done, peak = screen(
-                    *(rows, self._rounded, self._grid, patience, self._new_scratch()),
-                    *(*outputs, self.offset, space.divisor),
+                    *tables, patience, room.scratch, *outputs, self.offset, space.divisor
                 )
             if done < len(rows):  # the rows differ by less than the grid can see
                 self._pays, rest = False, [part[done:] for part in before]
