@@ -1,18 +1,20 @@
 """From a picture to the coverage of everything that stands out from its background."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels.frames import background, coverage
-from fastetalon._kernels.frames.planes import Planes, flatness, survey_noise
+from fastetalon._kernels.frames.planes import LANES, Planes, flatness, survey_noise
 from fastetalon._kernels.frames.runs import AREA, PIECE, Table
+from fastetalon._runtime.arrays import aligned
+from fastetalon._runtime.threads import run_blocks
 from fastetalon.segmentation.planes import (
     Pieces,
     as_planes,
-    cleared,
     despeckled,
     halved,
     in_bands,
@@ -22,7 +24,8 @@ from fastetalon.segmentation.planes import (
 )
 
 _POLARITIES = {"auto": 0, "bright": 1, "dark": -1}
-_CONTRAST_NS = 0.15  # for one pixel of one channel
+_CONTRAST_NS, _PAINT_NS = 0.2, 0.07  # for one pixel of one channel
+_TONE_NS = 60  # for one run
 
 
 class Foreground(NamedTuple):
@@ -68,13 +71,25 @@ def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = N
     contrast, clutter = _contrast(planes, grid, sign)
     threshold = max(2.2 * clutter, 1.2 * noise, 3.0)
     runs, candidates = pieces_above(contrast, threshold)
-    tones = np.empty((len(candidates), coverage.TONE_COLUMNS))
-    coverage.measure_tones(contrast, runs, candidates, noise, tones)
-    cover = cleared(planes)
-    coverage.paint(contrast, runs, candidates, tones, threshold, grid.steepest, cover)
+    tones = tones_of(contrast, Pieces(runs, candidates), noise)
+    coverage.dismiss(candidates, tones, threshold, grid.steepest)
+    cover, (height, width) = planes[:1], size_of(planes)  # the picture is no longer needed
+    in_bands(partial(coverage.paint, contrast, runs, tones, cover), height, _PAINT_NS * width)
     is_shaded = tones[:, coverage.SHADED]
     shaded = runs[is_shaded[runs[:, PIECE]] > 0] if np.count_nonzero(is_shaded) else runs[:0]
     return Foreground(cover, contrast, shaded, speck, step)
+
+
+def tones_of(contrast: Planes, pieces: Pieces, noise: float) -> NDArray[np.float64]:
+    """Return a row of `coverage.measure_tones` for each piece."""
+    runs, table = pieces
+    tones = np.empty((len(table), coverage.TONE_COLUMNS))
+
+    def work(start: int, stop: int) -> None:
+        coverage.measure_tones(contrast, runs, table[start:stop], noise, tones[start:stop])
+
+    run_blocks(work, len(table), _TONE_NS * len(runs) / max(len(table), 1))
+    return tones
 
 
 def _amplified(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -128,7 +143,7 @@ def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
     out = new_planes(2, height, width)
 
     def work_on(start: int, stop: int) -> None:
-        lines = np.empty((2, len(planes), planes.shape[2]), np.float32)
+        lines = aligned((2, len(planes), width + -width % LANES))
         background.contrast(planes, work[0], shift, sign, lines, out, start, stop)
 
     in_bands(work_on, height, _CONTRAST_NS * len(planes) * width)

@@ -23,7 +23,8 @@ from fastetalon._kernels.frames.runs import (
     TOP,
     Table,
 )
-from fastetalon.segmentation.foreground import foreground
+from fastetalon._runtime.threads import run_blocks
+from fastetalon.segmentation.foreground import foreground, tones_of
 from fastetalon.segmentation.planes import Pieces, as_planes, described, pieces_above, size_of
 
 _DEFAULT_MIN_AREA = 12
@@ -31,6 +32,7 @@ _DUST_SIDE = 9
 _LONGEST_SIDE = 700  # to which a picture of one shape is reduced
 _MAX_OVERLAP = 64  # keeps time and memory linear in the picture
 _SMALL_CROPS = 1 << 28  # bytes
+_CROP_NS = 0.3  # for one pixel of a box
 
 
 class Regions(NamedTuple):
@@ -39,7 +41,7 @@ class Regions(NamedTuple):
     Attributes
     ----------
     pixels : ndarray of uint8, shape (size,)
-        Each object's coverage, from 0 to 255, row by row; the crops lie end to end.
+        Each object's coverage, from 0 to 255, row by row; one crop after another.
     boxes : ndarray of int64, shape (n, 5)
         Each crop's offset in `pixels`, left, top, width and height, in units of `step`.
     cut : ndarray of bool, shape (n,)
@@ -191,10 +193,8 @@ def _in_reading_order(table: Table) -> Table:
 def _of_main_shape(pieces: Pieces, contrast: Planes) -> NDArray[np.bool_]:
     """Mark the weightiest piece, and those that are too large, near and clear to be dirt."""
     height, width = size_of(contrast)
-    tones = np.empty((len(pieces.table), coverage.TONE_COLUMNS))
-    coverage.measure_tones(contrast, *pieces, 0.0, tones)
     left, top, right, bottom, area, _ = pieces.table.T
-    level = tones[:, coverage.LEVEL]
+    level = tones_of(contrast, pieces, 0.0)[:, coverage.LEVEL]
     cut = (left == 0) | (top == 0) | (right == width) | (bottom == height)
     main = np.argmax(area * level**2 / (1 + 3 * cut))
     size = max(right[main] - left[main], bottom[main] - top[main])
@@ -214,6 +214,10 @@ def _cropped(cover: Planes, runs: Table, table: Table, step: int) -> Regions:
             f"the boxes of these {len(table)} objects cover the picture more than {_MAX_OVERLAP} "
             "times over, as hatching or scattered labels do; crop it, or raise min_area"
         )
-    pixels = np.zeros(size + coverage.SPILL, np.uint8)
-    coverage.crop(cover, runs, table, boxes, pixels)
-    return Regions(pixels[:size], boxes, cut, step)
+    pixels = np.empty(size, np.uint8)
+
+    def work(start: int, stop: int) -> None:
+        coverage.crop(cover, runs, table[start:stop], boxes[start:stop], pixels)
+
+    run_blocks(work, len(table), _CROP_NS * size / max(len(table), 1))
+    return Regions(pixels, boxes, cut, step)

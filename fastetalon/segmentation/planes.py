@@ -59,13 +59,6 @@ def despeckled(planes: Planes, *, gentle: bool) -> Planes:
     return _filtered(partial(filters.median, gentle), planes, np.empty_like(planes))
 
 
-def cleared(planes: Planes) -> Planes:
-    """Return the first of some spent planes, set to zero."""
-    height, width = size_of(planes)
-    in_bands(lambda top, bottom: planes[0, top:bottom].fill(0), height, _FILTER_NS / 2 * width)
-    return planes[:1]
-
-
 def pieces_above(plane: Planes, threshold: float, gap: int = 0) -> Pieces:
     """Return the connected components of the first plane's pixels above `threshold`."""
     level = min(max(int(threshold), 0), 255)

@@ -173,15 +173,15 @@ def _between(position: int, shift: int, count: int) -> tuple[int, int, np.float3
 
 
 @helper
-def _spread_row(knots: Knots, row: int, shift: int, lines: NDArray[np.float32], line: int) -> None:
-    """Interpolate a row of knots to every pixel, in fixed point."""
+def _spread_row(knots: Knots, row: int, shift: int, lines: NDArray[np.float32]) -> None:
+    """Interpolate a row of knots to every pixel, in fixed point. Rows take the lines in turn."""
     ramp = simd.iota(np.float32, 4) / (1 << shift)
     for x in range(0, lines.shape[2] - 3, 4):
         left, right, weight = _between(x, shift, knots.shape[1])
         for channel in range(lines.shape[1]):
             a, b = knots[row, left, channel], knots[row, right, channel]
             levels = ((ramp + weight) * (b - a) + a) * (1 << _FRACTION_BITS) + 0.5
-            simd.store(lines, (line, channel, x), levels)
+            simd.store(lines, (row & 1, channel, x), levels)
 
 
 @helper
@@ -214,16 +214,14 @@ def contrast(
     for y in range(start, stop):
         upper, lower, weight = _between(y, shift, len(knots))
         if upper != held:
-            for line, row in enumerate((upper, lower)):
-                _spread_row(knots, row, shift, lines, line)
+            for row in range(upper if held < 0 else lower, lower + 1):
+                _spread_row(knots, row, shift, lines)
             held = upper
         for x in range(0, width_of(planes), LANES):
             smooth = sharp = simd.zeros(np.int16, LANES)
             for channel in range(len(planes)):
-                a, b = (
-                    simd.load(lines, (0, channel, x), LANES),
-                    simd.load(lines, (1, channel, x), LANES),
-                )
+                a = simd.load(lines, (upper & 1, channel, x), LANES)
+                b = simd.load(lines, (lower & 1, channel, x), LANES)
                 level = simd.convert(simd.convert(simd.fma(b - a, weight, a), np.int32), np.int16)
                 above, here, below = rows_around(planes, channel, y)
                 blurred = across(planes, above + x) + across(planes, below + x)

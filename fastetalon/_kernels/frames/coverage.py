@@ -10,6 +10,7 @@ from fastetalon._kernels.frames.runs import (
     FIRST,
     LEFT,
     NEXT,
+    PIECE,
     RIGHT,
     ROW,
     START,
@@ -20,19 +21,21 @@ from fastetalon._kernels.frames.runs import (
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
+from fastetalon._runtime.simd.prefetch import prefetch
 
 # Coverage above this is an object's own. A stroke that falls between two pixels gives each 127.
 SOLID = 110
 FRINGE = 2  # how far an object's grey edge may reach beyond that
-SPILL = LANES  # spare bytes that crops need at their end
+_SPILL = LANES  # spare bytes after each crop, so that no vector reaches into the next
 
-# The columns of a table of tones: an object's contrast, the levels between which its coverage
-# rises, the plane that they refer to, and the step across its outline beyond the noise, and whether
-# it is unevenly shaded, and too thin or mottled to have a plain inside.
-LEVEL, LOW, HIGH, SOURCE, EDGE, SHADED, SLIGHT = range(7)
+# The columns of a table of tones: an object's contrast, the level from which its coverage rises
+# and how fast, the plane that they refer to, the step across its outline beyond the noise, and
+# whether it is unevenly shaded, and too thin or mottled to have a plain inside.
+LEVEL, LOW, GAIN, SOURCE, EDGE, SHADED, SLIGHT = range(7)
 TONE_COLUMNS = 7
 
 _SAMPLES = 600
+_AHEAD = 6  # rows: a piece is walked down the picture, which the CPU does not foresee
 
 
 @helper
@@ -43,6 +46,11 @@ def _within(count: int) -> Vector:
 @helper
 def _run_pixels(planes: Planes, plane: int, y: int, x: int, stop: int) -> Vector:
     return simd.select(_within(stop - x), simd.load(planes, (plane, y, x + 1), LANES), 0)
+
+
+@helper
+def _fetch_below(planes: Planes, plane: int, y: int, x: int) -> None:
+    prefetch(planes, (plane * planes.shape[1] + y + _AHEAD) * planes.shape[2] + x + LANES // 2)
 
 
 @helper
@@ -57,6 +65,8 @@ def _extremes(contrast: Planes, runs: Table, run: int) -> tuple[int, int]:
     while run >= 0:
         y, stop = runs[run, ROW], runs[run, STOP]
         for x in range(runs[run, START], stop, LANES):
+            for plane in range(2):
+                _fetch_below(contrast, plane, y, x)
             smooth = simd.maximum(smooth, _run_pixels(contrast, 0, y, x, stop))
             sharp = simd.maximum(sharp, _run_pixels(contrast, 1, y, x, stop))
         run = runs[run, NEXT]
@@ -130,20 +140,13 @@ def measure_tones(
         tones[piece, EDGE] = excess**0.5 if excess > max(1.75 * spread, 2.5) ** 2 else 0.0
         tones[piece, SHADED] = count > 30 and middle < 0.45 * level - spread
         tones[piece, SLIGHT] = noise > 0 and (count * 8 < above or dim < 0.6 * level)
-        tones[piece, LOW], tones[piece, HIGH] = middle - reach, middle + reach
+        low, high = middle - reach, middle + reach
+        tones[piece, LOW], tones[piece, GAIN] = low, 255 / (high - low)
 
 
 @kernel
-def paint(
-    contrast: Planes,
-    runs: Table,
-    pieces: Table,
-    tones: NDArray[np.float64],
-    clutter: float,
-    strongest: int,
-    out: Planes,
-) -> None:
-    """Write the coverage of the pieces that are objects; `out` must be zero.
+def dismiss(pieces: Table, tones: NDArray[np.float64], clutter: float, strongest: int) -> None:
+    """Set the gain to zero for the pieces that are no objects.
 
     The smaller a piece, the more it must stand out from the `clutter`, and the nearer it must come
     to the `strongest` contrast, unlike dust and ringing. Unlike glare, it must have an edge.
@@ -159,24 +162,36 @@ def paint(
         least = max(clutter * min(1.3 + 8 / area**0.5, 4), strongest * min(share, 0.6))
         is_soft = tones[piece, EDGE] < level * (0.15 if level > 3.5 * strongest else 0.03)
         if level < least or is_soft:
-            continue
-        source, low = int(tones[piece, SOURCE]), tones[piece, LOW]
-        gain = 255 / (tones[piece, HIGH] - low)
-        run = pieces[piece, FIRST]
-        while run >= 0:
-            y, stop = runs[run, ROW], runs[run, STOP]
-            for x in range(runs[run, START], stop, LANES):
+            tones[piece, GAIN] = 0
+
+
+@kernel
+def paint(
+    contrast: Planes, runs: Table, tones: NDArray[np.float64], out: Planes, top: int, bottom: int
+) -> None:
+    """Write some rows of coverage, which is zero outside the runs."""
+    run = 0
+    while run < len(runs) and runs[run, ROW] < top:
+        run += 1
+    for y in range(top, bottom):
+        for x in range(out.shape[2]):
+            out[0, y, x] = 0
+        while run < len(runs) and runs[run, ROW] == y:
+            piece, stop = runs[run, PIECE], runs[run, STOP]
+            source, low, gain = int(tones[piece, SOURCE]), tones[piece, LOW], tones[piece, GAIN]
+            for x in range(runs[run, START], stop if gain else 0, LANES):
+                _fetch_below(contrast, source, y, x)
                 levels = simd.convert(_run_pixels(contrast, source, y, x, stop), np.float32)
                 cover = simd.minimum(simd.maximum((levels - low) * gain + 0.5, 0), 255)
                 _merge(out, (0, y, x + 1), simd.convert(simd.convert(cover, np.int32), np.uint8))
-            run = runs[run, NEXT]
+            run += 1
 
 
 @kernel
 def lay_out(
     pieces: Table, width: int, height: int, boxes: NDArray[np.int64], cut: NDArray[np.bool_]
 ) -> int:
-    """Give each piece a box with room for its fringe, end to end; return their total size."""
+    """Give each piece a box with room for its fringe, one after another; return their total size."""
     size = 0
     for piece in range(len(pieces)):
         left, top = pieces[piece, LEFT], pieces[piece, TOP]
@@ -186,7 +201,7 @@ def lay_out(
         boxes[piece, 1], boxes[piece, 2] = max(left - FRINGE, 0), max(top - FRINGE, 0)
         boxes[piece, 3] = min(right + FRINGE, width) - boxes[piece, 1]
         boxes[piece, 4] = min(bottom + FRINGE, height) - boxes[piece, 2]
-        size += boxes[piece, 3] * boxes[piece, 4]
+        size += boxes[piece, 3] * boxes[piece, 4] + _SPILL
     return size
 
 
@@ -194,24 +209,25 @@ def lay_out(
 def crop(
     cover: Planes, runs: Table, pieces: Table, boxes: NDArray[np.int64], out: NDArray[np.uint8]
 ) -> None:
-    """Copy each piece's runs and the grey pixels near them into its box; `out` must be zero."""
+    """Copy each piece's runs and the grey pixels near them into its box."""
     for piece in range(len(pieces)):
-        left, top, width, height = (
-            boxes[piece, 1],
-            boxes[piece, 2],
-            boxes[piece, 3],
-            boxes[piece, 4],
-        )
+        offset, left, top = boxes[piece, 0], boxes[piece, 1], boxes[piece, 2]
+        width, height = boxes[piece, 3], boxes[piece, 4]
+        for at in range(width * height + _SPILL):
+            out[np.uint64(offset + at)] = 0
         run = pieces[piece, FIRST]
         while run >= 0:
             row, start, stop = runs[run, ROW], runs[run, START], runs[run, STOP]
             end = min(stop + FRINGE, left + width)
-            for y in range(max(row - FRINGE, top), min(row + FRINGE + 1, top + height)):
-                origin = boxes[piece, 0] + (y - top) * width - left
-                for x in range(max(start - FRINGE, left), end, LANES):
-                    pixels = _run_pixels(cover, 0, y, x, end)
-                    wanted = pixels <= SOLID
+            for x in range(max(start - FRINGE, left), end, LANES):
+                _fetch_below(cover, 0, row, x)
+                near, own = _within(end - x), _within(stop - x) ^ _within(start - x)
+                for y in range(max(row - FRINGE, top), min(row + FRINGE + 1, top + height)):
+                    pixels = simd.load(cover, (0, y, x + 1), LANES)
+                    wanted = near & (pixels <= SOLID)
                     if y == row:
-                        wanted |= _within(stop - x) ^ _within(start - x)
-                    _merge(out, origin + x, simd.select(wanted, pixels, 0))
+                        wanted |= own
+                    if simd.bits(wanted):
+                        at = offset + (y - top) * width + x - left
+                        _merge(out, at, simd.select(wanted, pixels, 0))
             run = runs[run, NEXT]
