@@ -17,6 +17,7 @@ LAYERS = {
     "features": 3,
     "classifiers": 3,
     "recognizer": 4,
+    "plot": 4,
     "startup": 5,
     "systems": 5,
     "evaluation": 5,
@@ -85,5 +86,6 @@ def test_optional_libraries_are_not_needed(path):
     anywhere = {name[0] for name in imports_of(path)}
     at_import = {name[0] for name in imports_of(path, in_functions=False)}
     assert "scipy" not in anywhere
-    assert not at_import & {"sklearn", "pandas", "matplotlib", "dask"}
+    assert not at_import & {"sklearn", "pandas", "dask"}
+    assert "matplotlib" not in at_import or part_of(path) == "plot"
     assert "rich" not in anywhere or part_of(path) in ("cli", "lab")
