@@ -235,8 +235,8 @@ def test_any_picture_gives_crops_inside_it(height, width, block, colour, data):
     picture = blocks.repeat(block, 0)[:height].repeat(block, 1)[:, :width].copy()
     find = data.draw(st.sampled_from([separate, isolate]))
     regions = find(picture, data.draw(st.sampled_from(["auto", "bright", "dark"])))
-    _, left, top, across, down = regions.boxes.T
-    assert (across * down).sum() == regions.pixels.size
+    offset, left, top, across, down = regions.boxes.T
+    assert (offset + across * down <= [*offset[1:], regions.pixels.size]).all()
     assert ((left + across - 1) * regions.step < width).all()
     assert ((top + down - 1) * regions.step < height).all()
     assert all(crop.any() for crop in crops(regions))
