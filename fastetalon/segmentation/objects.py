@@ -12,7 +12,6 @@ from fastetalon._kernels.frames.planes import Planes
 from fastetalon._kernels.frames.runs import (
     AREA,
     BOTTOM,
-    FIRST,
     LEFT,
     PIECE,
     RIGHT,
@@ -22,6 +21,7 @@ from fastetalon._kernels.frames.runs import (
     STOP,
     TOP,
     Table,
+    mend,
 )
 from fastetalon._runtime.threads import run_blocks
 from fastetalon.segmentation.foreground import foreground, tones_of
@@ -160,22 +160,8 @@ def _mended(pieces: Pieces, shaded: Table) -> Pieces:
     runs, table = pieces
     if not len(shaded) or len(table) < 2:
         return pieces
-    heads = runs[table[:, FIRST]]
-    under = shaded[np.searchsorted(_positions(shaded), _positions(heads), "right") - 1]
-    is_inside = (under[:, ROW] == heads[:, ROW]) & (under[:, START] <= heads[:, START])
-    members = np.flatnonzero(is_inside & (heads[:, START] < under[:, STOP]))
-    members = members[np.argsort(-table[members, AREA], kind="stable")]
-    _, largest, group = np.unique(under[members, PIECE], return_index=True, return_inverse=True)
-    bodies = members[largest[group]]
-    owners = np.arange(len(table))
-    owners[members] = np.where(table[members, AREA] < table[bodies, AREA] / 5, bodies, members)
-    distinct, renumbered = np.unique(owners, return_inverse=True)
-    runs[:, PIECE] = renumbered[runs[:, PIECE]]
-    return described(runs, len(distinct))
-
-
-def _positions(runs: Table) -> NDArray[np.int64]:
-    return runs[:, ROW].astype(np.int64) << 32 | runs[:, START]
+    bodies = np.full(shaded[:, PIECE].max() + 1, -1, np.int32)
+    return described(runs, mend(runs, table, shaded, bodies, np.empty((2, len(table)), np.int32)))
 
 
 def _in_reading_order(table: Table) -> Table:

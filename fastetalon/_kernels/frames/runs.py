@@ -97,3 +97,30 @@ def describe(runs: Table, pieces: Table) -> None:
         pieces[piece, AREA] += runs[run, STOP] - runs[run, START]
         runs[run, NEXT] = pieces[piece, FIRST]
         pieces[piece, FIRST] = run
+
+
+@kernel
+def mend(runs: Table, pieces: Table, hosts: Table, bodies: Table, scratch: Table) -> int:
+    """Join each piece that begins in a host to that host's largest, if it is under a fifth of it.
+
+    `hosts` holds runs, and `bodies` a -1 for each host. Renumber the `runs`; return the new count.
+    """
+    host_of, numbers = scratch[0], scratch[1]
+    at = count = 0
+    for piece in range(len(pieces)):
+        head = runs[pieces[piece, FIRST], ROW], runs[pieces[piece, FIRST], START]
+        while at < len(hosts) - 1 and (hosts[at, ROW], hosts[at, STOP]) <= head:
+            at += 1
+        host_of[piece] = -1
+        if hosts[at, ROW] == head[0] and hosts[at, START] <= head[1] < hosts[at, STOP]:
+            host = host_of[piece] = hosts[at, PIECE]
+            if bodies[host] < 0 or pieces[piece, AREA] > pieces[bodies[host], AREA]:
+                bodies[host] = piece
+    for piece, host in enumerate(host_of):
+        is_chip = host >= 0 and pieces[piece, AREA] < pieces[bodies[host], AREA] / 5
+        numbers[piece] = -1 if is_chip else count
+        count += not is_chip
+    for run in range(len(runs)):
+        piece = runs[run, PIECE]
+        runs[run, PIECE] = numbers[bodies[host_of[piece]] if numbers[piece] < 0 else piece]
+    return count
