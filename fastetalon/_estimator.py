@@ -4,8 +4,11 @@ import copy
 import inspect
 import os
 import sys
+import zlib
 from functools import cache
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import numpy as np
 
 from fastetalon._state import State
 
@@ -52,6 +55,25 @@ def clone(estimator: T) -> T:
         return copy.deepcopy(estimator)
     options = source.get_params(deep=False)
     return type(estimator)(**{name: clone(value) for name, value in options.items()})
+
+
+class _Deflated(NamedTuple):
+    """An array of bytes in a pickle. Silhouettes and other pictures shrink several times."""
+
+    data: bytes
+    shape: tuple[int, ...]
+
+
+def _deflated(value: Any) -> Any:
+    if isinstance(value, np.ndarray) and value.dtype == np.uint8:
+        return _Deflated(zlib.compress(value.tobytes(), 1), value.shape)
+    return value
+
+
+def _inflated(value: Any) -> Any:
+    if isinstance(value, _Deflated):
+        return np.frombuffer(zlib.decompress(value.data), np.uint8).reshape(value.shape)
+    return value
 
 
 class Estimator:
@@ -141,7 +163,9 @@ class Estimator:
             for name, value in vars(self).items()
             if not name.startswith("_") and not (ours and name.endswith("_"))
         }
-        state = self._state() if self.__sklearn_is_fitted__() else None
+        state = None
+        if self.__sklearn_is_fitted__():
+            state = {name: _deflated(value) for name, value in self._state().items()}
         return self.get_params(deep=False), public, state
 
     def __setstate__(self, pickled: _Pickled) -> None:
@@ -149,7 +173,7 @@ class Estimator:
         type(self).__init__(self, **params)
         vars(self).update(public)
         if state is not None:
-            self._restore(State(state))
+            self._restore(State({name: _inflated(value) for name, value in state.items()}))
 
     def __sklearn_is_fitted__(self) -> bool:
         for name in self.__dict__:  # noqa: SIM110 (any() is slower, and this precedes each answer)
