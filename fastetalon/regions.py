@@ -101,7 +101,7 @@ def _label_image(labels: ImageLike) -> Pixels:
     if max(image.shape) >= 2**31:
         raise ValueError(f"labels has shape {image.shape}; each side must be under 2**31")
     if image.dtype.kind not in "iu":
-        if (finite_numbers(image, "labels") % 1).any() or (np.abs(image) > 2.0**53).any():
+        if (finite_numbers(image, "labels") % 1).any() or (np.abs(image) > np.float64(2**53)).any():
             raise ValueError("labels must be whole numbers; label the objects of the image first")
         image = image.astype(np.uint8 if image.dtype == bool else np.int64)
     return np.require(image, image.dtype.newbyteorder("="), ["C", "A"])

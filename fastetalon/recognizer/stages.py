@@ -1,6 +1,5 @@
 """The judge for a chosen pair of stages: features, then a classifier."""
 
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +26,7 @@ class Stages:
         self.features, self.classifier = features, classifier
         self._examples, self._copies = examples, copies
         self.item_ns = 2 * features._item_ns
+        self._kept: Vectors | None = None
 
     @classmethod
     def fit(
@@ -80,17 +80,18 @@ class Stages:
         """Fill in the distance from each silhouette's features to each example's nearest copy."""
         metric = getattr(self.classifier, "metric", "euclidean")
         vectors = self.features._vectors(silhouettes)
-        to_copies = pairwise_distances(vectors, self._copy_vectors, metric=metric)
+        to_copies = pairwise_distances(vectors, self._copy_vectors(), metric=metric)
         out[:] = to_copies.reshape(*out.shape, -1).min(axis=2)
 
     def state(self) -> dict[str, Any]:
         """Return the fitted stages, and which copies they were taught."""
         return {"features": self.features, "classifier": self.classifier, **self._copies._asdict()}
 
-    @cached_property
     def _copy_vectors(self) -> Vectors:
-        lessons = self._copies.of(self._examples)
-        return in_chunks(self.features._vectors, lessons, self.features._item_ns)
+        if self._kept is None:  # cached_property holds a lock in Python 3.11, which a fork inherits
+            lessons = self._copies.of(self._examples)
+            self._kept = in_chunks(self.features._vectors, lessons, self.features._item_ns)
+        return self._kept
 
 
 def check(
