@@ -56,8 +56,8 @@ def _recognizer() -> None:
     model.inspect()
     for dtype in _PIXEL_DTYPES:
         model.distances(shapes.astype(dtype))
-    for dtype in _ID_DTYPES:
-        model.find(labels=(shapes[0] > 0).astype(dtype))
+    for ids in _ID_DTYPES:
+        model.find(labels=(shapes[0] > 0).astype(ids))
     for noise in (0, 30):
         frame = fe.scenes.belt(shapes, names, 2, size=(320, 240), noise=noise)[0]
         model.find(np.dstack([frame] * 3))
