@@ -4,12 +4,14 @@ import warnings
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import fastetalon as fe
-from benchmarks.cases import Call, Case, Contest, Rival
+from benchmarks.cases import Call, Case, Contest, Rival, sized
+from benchmarks.data import table
 
 Data = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
@@ -94,11 +96,15 @@ def _fit(name: str, rows: int, width: int, classes: int) -> Contest:
 
 
 def _fit_network(rows: int, width: int, classes: int, hidden: int) -> Contest:
+    return _race_network(clusters(rows, width, classes), hidden)
+
+
+def _race_network(data: Data, hidden: int) -> Contest:
     """Race to one test accuracy: within a point of what our defaults reach.
 
     Each side gets the fewest epochs, of a doubling series, with which it gets there.
     """
-    X, y, X_test, truth = clusters(rows, width, classes)
+    X, y, X_test, truth = data
     X, X_test = (((Z - X.mean(axis=0)) / X.std(axis=0)).astype(np.float32) for Z in (X, X_test))
     goal = fe.MLP(hidden=hidden).fit(X, y).score(X_test, truth) - 0.01
 
@@ -128,12 +134,20 @@ def _fit_network(rows: int, width: int, classes: int, hidden: int) -> Contest:
 
 
 def _fit_lvq(rows: int, width: int, classes: int, epochs: int) -> Contest:
-    X, y, X_test, truth = clusters(rows, width, classes)
+    return _race_lvq(clusters(rows, width, classes), epochs)
+
+
+def _race_lvq(data: Data, epochs: int) -> Contest:
+    X, y, X_test, truth = data
     twin = Rival(
         lambda: partial(fe.reference.LVQ(epochs=epochs).fit, X, y),
         _fits_as_well(X_test, truth, 0.03),
     )
     return Contest(partial(fe.LVQ(epochs=epochs).fit, X, y), twin)
+
+
+def _fit_splitting(rows: int, width: int, classes: int) -> Contest:
+    return Contest(partial(fe.SplittingEtalons().fit, *clusters(rows, width, classes)[:2]))
 
 
 def _fit_random_labels(rows: int) -> Contest:
@@ -142,16 +156,20 @@ def _fit_random_labels(rows: int) -> Contest:
     return Contest(partial(fe.SplittingEtalons().fit, X, y))
 
 
-def _cases(
-    job: str, build: Callable[..., Contest], shapes: dict[str, Any], *aims: float
-) -> list[Case]:
-    return [
-        Case(job, " x ".join(map(str, shape)), size, partial(build, *shape), *aims)
-        for size, group in shapes.items()
-        for shape in group
+def cases_on(data: Path) -> list[Case]:
+    """Return the two slow fits on the UCI table pendigits."""
+
+    def pendigits() -> Data:
+        return table(data / "tables", "pendigits")
+
+    cases = [
+        Case("MLP.fit", "pendigits", "medium", lambda: _race_network(pendigits(), 50), 2, 5),
+        Case("LVQ.fit", "pendigits", "medium", lambda: _race_lvq(pendigits(), 10), 30, 100),
     ]
+    return cases if (data / "tables").is_dir() else []
 
 
+_TABLE = "{} x {}, {} classes"
 # Training rows x features x classes, then the queries, the hidden units or the epochs.
 _ONE_ROW = {"small": [(185, 47, 5, 1)], "medium": [(2000, 47, 20, 1)]}
 _BATCHES = {
@@ -177,12 +195,14 @@ _PROTOTYPES = {
 _RANDOM = {"small": [(500,)], "medium": [(5000,)], "large": [(50_000,)]}
 
 CASES = [
-    *_cases("MLP.fit", _fit_network, _NETWORKS, 2, 5),
-    *_cases("LVQ.fit", _fit_lvq, _PROTOTYPES, 30, 100),
-    *_cases("SplittingEtalons.fit, random labels", _fit_random_labels, _RANDOM),
+    *sized("MLP.fit", _TABLE + ", {} hidden", _fit_network, _NETWORKS, 2, 5),
+    *sized("LVQ.fit", _TABLE + ", {} epochs", _fit_lvq, _PROTOTYPES, 30, 100),
+    *sized("SplittingEtalons.fit", _TABLE, _fit_splitting, _TABLES),
+    *sized("SplittingEtalons.fit", "{} x 16, random labels", _fit_random_labels, _RANDOM),
 ]
 for _name in PAIRS:
-    CASES += _cases(f"{_name}.predict, one row", partial(_predict, _name), _ONE_ROW, 25, 50)
-    CASES += _cases(f"{_name}.predict", partial(_predict, _name), _BATCHES, 2)
+    _build = partial(_predict, _name)
+    CASES += sized(f"{_name}.predict", _TABLE + ", one row", _build, _ONE_ROW, 25, 50)
+    CASES += sized(f"{_name}.predict", _TABLE + ", {} rows", _build, _BATCHES, 2)
 for _name in ("NearestEtalon", "NearestEtalon weighted", "KNearestNeighbors"):
-    CASES += _cases(f"{_name}.fit", partial(_fit, _name), _TABLES, 2)
+    CASES += sized(f"{_name}.fit", _TABLE, partial(_fit, _name), _TABLES, 2)

@@ -1,13 +1,13 @@
 """The whole of `Recognizer.find` against OpenCV's segmentation alone."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import fastetalon as fe
-from benchmarks.cases import Call, Case, Contest, Rival
+from benchmarks.cases import Call, Case, Contest, Rival, Size
 
 _SPECK = 12  # pixels
 
@@ -16,7 +16,6 @@ def _opencv(frame: NDArray[np.uint8], part_size: int) -> Call:
     """Blur, take a closing as the background, divide by it, threshold by Otsu, and label."""
     import cv2
 
-    cv2.setNumThreads(fe.get_threads())
     # A closing must span a part's thickest limb; a square is OpenCV's fastest element.
     element = np.ones((max(part_size // 2, 9) | 1,) * 2, np.uint8)
 
@@ -43,14 +42,14 @@ def _contest(width: int, height: int, count: int) -> Contest:
     frame = fe.scenes.belt(shapes, labels, count, size=(width, height), noise=6).frame
     part_size = int(0.8 * (width * height / count) ** 0.5)
     peer = Rival(partial(_opencv, frame, part_size), _same_places)
-    return Contest(partial(model.find, frame), peers={"opencv": peer})
+    return Contest(partial(model.find, frame), peers={"OpenCV": peer}, flops=0)
 
 
-def _case(size: Literal["small", "medium", "large"], width: int, height: int, count: int) -> Case:
+def _case(size: Size, width: int, height: int, count: int) -> Case:
     # Among thousands of parts the time is recognition's, which the peer does not attempt.
     targets = (2, 4) if count == 12 else (None, None)
-    variant = f"{width}x{height},{count} parts"
-    return Case("find", variant, size, partial(_contest, width, height, count), *targets)
+    variant = f"{width} x {height}, {count} parts"
+    return Case("Recognizer.find", variant, size, partial(_contest, width, height, count), *targets)
 
 
 CASES = [

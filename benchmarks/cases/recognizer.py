@@ -1,35 +1,18 @@
 """The default recogniser against its twin, and against mahotas with scikit-learn."""
 
-import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 import fastetalon as fe
-from benchmarks.cases import Case, Contest, Rival
+from benchmarks.cases import Case, Contest, Rival, sized
+from benchmarks.inputs import as_files, taught, views
 from fastetalon import reference
 
 PEER = "mahotas + scikit-learn"
-
-
-def shapes(classes):
-    """Return the five aircraft, then as many random mirror-symmetric outlines as needed."""
-    drawings, rng = list(fe.datasets.aircraft(256)[0]), np.random.default_rng(0)
-    while len(drawings) < classes:
-        half = rng.uniform(25, 120, 7) * np.exp(1j * np.sort(rng.uniform(0, np.pi, 7)))
-        page = Image.new("L", (256, 256))
-        outline = np.concatenate([half, half[::-1].conj()]) + (128 + 128j)
-        ImageDraw.Draw(page).polygon(outline.view(float).tolist(), 255)
-        drawings.append(np.asarray(page))
-    return drawings[:classes]
-
-
-def views(classes, count, side, seed=1, noise=0.0):
-    """Return two-level views of `classes` shapes in turn, and their labels."""
-    options = {"size": side, "noise": noise, "two_level": True, "random_state": seed}
-    return fe.datasets.views(shapes(classes), range(classes), count, **options)[:2]
+_TWIN_PAIRS = 500  # of an image and an example
 
 
 def mahotas_moments(images):
@@ -45,11 +28,17 @@ def mahotas_moments(images):
     return [describe(image) for image in images]
 
 
-def mahotas_predict(examples, labels, images):
-    """Fit a nearest-neighbour classifier on mahotas's moments; return the call that predicts."""
+def mahotas_fit(examples, labels):
+    """Import scikit-learn and mahotas; return the call that fits a nearest-neighbour classifier."""
     from sklearn.neighbors import KNeighborsClassifier
 
-    model = KNeighborsClassifier(1).fit(mahotas_moments(examples), labels)
+    mahotas_moments([])
+    return lambda: KNeighborsClassifier(1).fit(mahotas_moments(examples), labels)
+
+
+def mahotas_predict(examples, labels, images):
+    """Fit; return the call that predicts."""
+    model = mahotas_fit(examples, labels)()
     return lambda: model.predict(mahotas_moments(images))
 
 
@@ -69,102 +58,142 @@ def at_least_as_right(truth, ours, theirs):
     assert np.mean(ours == truth) >= max(np.mean(theirs == truth), 0.9)
 
 
-def predict(classes, count, side, form=np.asarray, noise=0.0):
+def predict(count, side, classes, form=np.asarray, noise=0.0):
     """Predict a batch of views from one example a class."""
     examples, labels = views(classes, classes, side, seed=0)
     images, truth = views(classes, count, side, noise=noise)
-    batch = form(images)
-    ours = partial(fe.Recognizer().fit(examples, labels).predict, batch)
-    twin = None if noise else Rival(partial(twin_predict, examples, labels, images))
+    batch, few = form(images), images[: min(_TWIN_PAIRS // classes, 50)]
+    twin = Rival(
+        partial(twin_predict, examples, labels, few),
+        lambda ours, theirs: np.testing.assert_array_equal(ours[: len(few)], theirs),
+        share=len(few) / count,
+    )
     peer = Rival(
         partial(mahotas_predict, examples, labels, batch), partial(at_least_as_right, truth)
     )
-    return Contest(ours, twin, {PEER: peer})
+    return Contest(
+        partial(taught(classes, side).predict, batch),
+        twin if form is np.asarray and not noise else None,  # the twin neither reads nor cleans
+        {PEER: peer},
+    )
 
 
-def as_files(images):
-    """Return the paths of PNG copies, which last as long as the list does."""
-
-    class Files(list):
-        folder = tempfile.TemporaryDirectory()
-
-    paths = Files(Path(Files.folder.name, f"{index}.png") for index in range(len(images)))
-    for image, path in zip(images, paths, strict=True):
-        Image.fromarray(image).save(path)
-    return paths
-
-
-def recognize(classes, side):
+def recognize(side, classes):
     """Recognise one view, with its pose and the test for unknown shapes."""
     examples, labels = views(classes, classes, side, seed=0)
-    image = views(classes, 3, side)[0][2]
-    model = fe.Recognizer().fit(examples, labels)
+    image, model = views(classes, 3, side)[0][2], taught(classes, side)
     twin = Rival(partial(twin_predict, examples, labels, [image]))
     peer = Rival(partial(mahotas_predict, examples, labels, [image]))
     return Contest(lambda: model.recognize(image).label, twin, {PEER: peer})
 
 
-def all_pairs(classes, count, side):
+def recognize_each(count, side, classes):
+    """Recognise a batch, with poses, against a peer that only names the classes."""
+    images, truth = views(classes, count, side)
+    peer = Rival(
+        partial(mahotas_predict, *views(classes, classes, side, seed=0), images),
+        lambda ours, theirs: at_least_as_right(truth, [match.nearest for match in ours], theirs),
+    )
+    return Contest(partial(taught(classes, side).recognize_each, images), peers={PEER: peer})
+
+
+def fit(count, side, classes, **options):
+    """Learn a stack of examples."""
+    examples, labels = views(classes, count, side, seed=0)
+    images, truth = views(classes, 40, side)
+
+    def agrees(ours, theirs):
+        at_least_as_right(truth, ours.predict(images), theirs.predict(mahotas_moments(images)))
+
+    peer = Rival(partial(mahotas_fit, examples, labels), agrees)
+    return Contest(partial(fe.Recognizer(**options).fit, examples, labels), peers={PEER: peer})
+
+
+def add_and_remove(count, side, classes):
+    """Teach one more class to a model of `count` examples, and forget it again."""
+    images, labels = views(classes, count, side, seed=0)
+    model = fe.Recognizer().fit(images[labels > 0], labels[labels > 0])
+    return Contest(lambda: model.add(images[:1], [0]).remove(0))
+
+
+def inspect(count, side, classes):
+    """Look for twins and symmetry among the examples."""
+    return Contest(fe.Recognizer().fit(*views(classes, count, side, seed=0)).inspect)
+
+
+def all_pairs(images, labels):
     """Fit, then measure every image against every other, as for retrieval."""
-    images, labels = views(classes, count, side)
 
     def twin():
         described = twin_descriptors(images)
         return reference.aligned_distances(described, described, mirror=True)
 
     def mahotas():
-        import mahotas  # noqa: F401 (so that a missing peer is skipped)
         from scipy.spatial.distance import cdist
 
+        mahotas_moments([])
         return lambda: cdist(*[mahotas_moments(images)] * 2)
 
     def ranks_no_worse(*matrices):
         at_least_as_right(labels, *(labels[np.argsort(each)[:, 1]] for each in matrices))
 
+    same = partial(np.testing.assert_allclose, atol=5e-3)
     return Contest(
         lambda: fe.Recognizer(mirror=True).fit(images, labels).distances(images),
-        Rival(lambda: twin, partial(np.testing.assert_allclose, atol=5e-3))
-        if count < 100
-        else None,
+        Rival(lambda: twin, same) if len(images) ** 2 < _TWIN_PAIRS else None,
         {"mahotas + cdist": Rival(mahotas, ranks_no_worse)},
     )
 
 
+def drawn_pairs(count, side, classes):
+    """Measure all pairs of drawn views."""
+    return all_pairs(*views(classes, count, side))
+
+
+def cases_on(data):
+    """Return all pairs of MPEG-7, decoded beforehand."""
+
+    def build():
+        paths, labels = fe.load_folder(data / "mpeg7")
+        return all_pairs(list(map(fe.read_image, paths)), np.array(labels))
+
+    case = Case("Recognizer.fit + distances", "MPEG-7, decoded", "large", build, 30, 100)
+    return [case] if (data / "mpeg7").is_dir() else []
+
+
+STACK = "{0} of {1} x {1}, {2} classes"
+_BATCHES = {
+    "small": [(50, 65, 5)],
+    "medium": [(500, 65, 5), (200, 65, 200), (100, 128, 40)],
+    "large": [(20, 512, 5), (20, 256, 200)],
+}
+_EXAMPLES = {"small": [(5, 65, 5)], "medium": [(100, 128, 20)], "large": [(1000, 65, 20)]}
+_TYPICAL = {"medium": [(200, 65, 5)]}
+
 CASES = [
-    *(
-        Case(
-            "predict",
-            f"{n} of {side} x {side}, {c} classes",
-            size,
-            partial(predict, c, n, side),
-            50,
-            150,
-        )
-        for size, c, n, side in (
-            ("small", 5, 50, 65),
-            ("medium", 5, 500, 65),
-            ("medium", 200, 200, 65),
-            ("medium", 40, 100, 128),
-            ("large", 5, 20, 512),
-            ("large", 200, 20, 256),
-        )
+    *sized("Recognizer.predict", STACK, predict, _BATCHES, 50, 150),
+    *sized(
+        "Recognizer.predict", f"{STACK}, 9% flipped", partial(predict, noise=0.09), _TYPICAL, 50, 150
     ),
-    Case(
-        "predict",
-        "200 of 65 x 65, 9% flipped",
-        "medium",
-        partial(predict, 5, 200, 65, noise=0.09),
-        50,
-        150,
+    *sized("Recognizer.predict", f"{STACK}, a list", partial(predict, form=list), _TYPICAL),
+    *sized("Recognizer.predict", f"{STACK}, PNG files", partial(predict, form=as_files), _TYPICAL),
+    Case("Recognizer.recognize", "65 x 65, 5 classes", "small", partial(recognize, 65, 5), 25, 60),
+    Case("Recognizer.recognize", "128 x 128, 200 classes", "medium", partial(recognize, 128, 200)),
+    Case("Recognizer.recognize", "1024 x 1024, 5 classes", "large", partial(recognize, 1024, 5)),
+    *sized("Recognizer.recognize_each", STACK, recognize_each, _EXAMPLES),
+    *sized("Recognizer.fit", STACK, fit, _EXAMPLES),
+    *sized(
+        "Recognizer.fit", f"{STACK}, etalons=10", partial(fit, etalons=10), {"large": [(1000, 65, 5)]}
     ),
-    Case("predict", "a list of 200 of 65 x 65", "medium", partial(predict, 5, 200, 65, list)),
-    Case("predict", "200 PNG files of 65 x 65", "medium", partial(predict, 5, 200, 65, as_files)),
-    Case("recognize", "65 x 65, 5 classes", "small", partial(recognize, 5, 65), 25, 60),
-    Case("recognize", "128 x 128, 200 classes", "medium", partial(recognize, 200, 128)),
-    Case("recognize", "1024 x 1024, 5 classes", "large", partial(recognize, 5, 1024)),
-    Case("fit + distances", "20 of 65 x 65", "small", partial(all_pairs, 5, 20, 65)),
-    Case(
-        "fit + distances", "100 of 256 x 256", "medium", partial(all_pairs, 10, 100, 256), 30, 100
+    *sized("Recognizer.add + remove", STACK, add_and_remove, _EXAMPLES),
+    *sized("Recognizer.inspect", STACK, inspect, _EXAMPLES),
+    *sized("Recognizer.fit + distances", STACK, drawn_pairs, {"small": [(20, 65, 5)]}),
+    *sized(
+        "Recognizer.fit + distances",
+        STACK,
+        drawn_pairs,
+        {"medium": [(100, 256, 10)], "large": [(200, 320, 20)]},
+        30,
+        100,
     ),
-    Case("fit + distances", "400 of 320 x 320", "large", partial(all_pairs, 20, 400, 320), 30, 100),
 ]

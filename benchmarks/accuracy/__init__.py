@@ -1,0 +1,1 @@
+"""The accuracy runs: the public API with its defaults, on public and on drawn data."""

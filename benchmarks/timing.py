@@ -1,0 +1,146 @@
+"""Time the sides of a contest in turns, so that a noisy spell slows them all alike."""
+
+import math
+import os
+import time
+import timeit
+import tracemalloc
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+import fastetalon as fe
+from benchmarks.cases import Call, Contest, Rival
+from benchmarks.results import ONE_THREAD, TWIN
+
+
+
+_TURN_SECONDS = 0.005  # a quick call is repeated for this long
+_MOST_ROUNDS = 7
+_ONCE_SECONDS = 1.5  # warming up is no part of a call this long, so the first is its only round
+_SCALING_SECONDS = 0.01  # jobs this long are also timed on one thread
+
+
+@dataclass
+class Side:
+    """A call, how often it runs in a turn, its turns left, and its best time so far."""
+
+    call: Call
+    repeats: int
+    rounds: int
+    best: float
+    share: float = 1.0
+
+    @classmethod
+    def plan(cls, call: Call, seconds: float, budget: float, share: float = 1.0) -> "Side":
+        """Fit the turns of a call that took `seconds` into about `budget` seconds."""
+        if seconds > _ONCE_SECONDS:
+            return cls(call, 1, 0, seconds, share)
+        if seconds < budget:  # the first call may have been mostly imports and page faults
+            seconds = min(seconds, _timed(call)[1])
+        repeats = math.ceil(_TURN_SECONDS / seconds)
+        rounds = min(max(int(budget / (repeats * seconds)), 1), _MOST_ROUNDS)
+        return cls(call, repeats, rounds, seconds, share)
+
+    def take_turn(self) -> None:
+        """Run one round."""
+        self.rounds -= 1
+        self.best = min(self.best, timeit.timeit(self.call, number=self.repeats) / self.repeats)
+
+
+class Race:
+    """A contest whose answers have been checked, ready to be timed.
+
+    Each side gets about `budget` seconds. `missing` names the peers that are not installed.
+    """
+
+    def __init__(self, contest: Contest, budget: float) -> None:
+        self.answer = contest.ours()  # which also compiles
+        self.ours = Side.plan(contest.ours, _timed(contest.ours)[1], budget)
+        self.rivals: dict[str, Side] = {}
+        self.missing: list[str] = []
+        for name, rival in contest.peers.items():
+            try:
+                self._enter(name, rival, budget)
+            except ImportError:
+                self.missing.append(name)
+        if contest.twin:
+            self._enter(TWIN, contest.twin, budget / 2 if contest.peers else budget)
+        threads = fe.get_threads()
+        if threads > 1 and self.ours.best * threads > _SCALING_SECONDS:
+            alone = patch.dict(os.environ, FASTETALON_THREADS="1")(lambda: contest.ours())
+            self.rivals[ONE_THREAD] = Side(alone, 1, max(self.ours.rounds, 1), math.inf)
+
+    def _enter(self, name: str, rival: Rival, budget: float) -> None:
+        call = rival.prepare()
+        theirs, seconds = _timed(call)
+        try:
+            rival.agrees(self.answer, theirs)
+        except AssertionError as error:
+            raise AssertionError(f"our answer differs from that of {name}: {error}") from error
+        self.rivals[name] = side = Side.plan(call, seconds, budget, rival.share)
+        if name == TWIN and seconds > budget:  # plain numpy has nothing to warm up
+            side.rounds = 0
+        _let_threads_rest()
+
+    def rivals_turn(self) -> None:
+        """Give a round to each rival that has one left."""
+        for side in self.rivals.values():
+            if side.rounds > 0:
+                side.take_turn()
+                _let_threads_rest()
+
+    def run(self) -> None:
+        """Take all the turns, ours included, for callers other than pytest-benchmark."""
+        for _ in range(self.rounds):
+            self.ours.take_turn()
+            self.rivals_turn()
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds it takes until no side has one left."""
+        return max(1, self.ours.rounds, *(side.rounds for side in self.rivals.values()))
+
+    def rivals_seconds(self) -> dict[str, float]:
+        """Return each rival's best time for the whole job."""
+        return {name: side.best / side.share for name, side in self.rivals.items()}
+
+
+def working_memory(call: Call) -> int:
+    """Return the peak of the bytes that Python and numpy hold during a call, beyond its result.
+
+    Kernels cannot allocate, so this misses only the buffers of Pillow and BLAS.
+    """
+    tracemalloc.start()
+    try:
+        _result = call()
+        kept, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    return peak - kept
+
+
+def array_bytes(value: Any) -> int:
+    """Return the size of an array, or of the arrays in a tuple, list or dict."""
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, tuple | list):
+        return sum(map(array_bytes, value))
+    return value.nbytes if isinstance(value, np.ndarray) else 0
+
+
+def _timed(call: Call) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return call(), time.perf_counter() - start
+
+
+def _let_threads_rest() -> None:
+    """Wait while BLAS and OpenMP threads spin after their work: they would rob the next side."""
+    pause = 0.005
+    for _ in range(60 if fe.get_threads() > 1 else 0):
+        used = time.process_time()
+        time.sleep(pause)
+        if time.process_time() - used < pause / 5:
+            return
