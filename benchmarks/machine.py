@@ -23,7 +23,7 @@ _PACKAGES = (
 )
 # The vector bits of OpenBLAS's kernels for x86; any other has 128.
 _BLAS_BITS = {"haswell": 256, "zen": 256, "skylakex": 512, "cooperlake": 512, "sapphirerapids": 512}
-_TILE = 12 * cpu.lanes(np.float32)  # independent sums, enough to hide a multiply-add's latency
+_TILE = 4 * cpu.lanes(np.float32)
 _STRIDE = 8 * cpu.lanes(np.float32)
 _BUFFER_BYTES = [4**power for power in range(7, 15)]
 
@@ -69,8 +69,8 @@ def peaks() -> dict[str, Any]:
         def rate(amount: float, job: Any, inputs: Any) -> float:
             return amount / min(timeit.repeat(lambda: list(pool.map(job, inputs)), number=1))
 
-        operations = 2 * _TILE * steps * threads
-        flops = rate(operations, partial(_multiply_add, steps), np.ones(threads, np.float32))
+        operations = 2 * 3 * _TILE * steps * threads
+        flops = rate(operations, partial(_multiply_add, steps), np.zeros((threads, 3 * _TILE), np.float32))
         reading = []
         for size in _BUFFER_BYTES:
             passes, buffer = _BUFFER_BYTES[-1] // size, np.ones(size // 4 + 16, np.float32)
@@ -81,13 +81,15 @@ def peaks() -> dict[str, Any]:
 
 
 @numba.njit(nogil=True)
-def _multiply_add(steps: int, factor: np.float32) -> float:
-    # One long vector is a tile of registers. Its lanes differ, or the compiler would merge them.
-    sums = simd.iota(np.float32, _TILE)
-    factors = simd.splat(factor, _TILE)
+def _multiply_add(steps: int, out: np.ndarray) -> None:
+    # Twelve registers of sums hide the latency. They are loaded, or they would be merged.
+    first, second = simd.load(out, 0, _TILE), simd.load(out, _TILE, _TILE)
+    third, factor = simd.load(out, 2 * _TILE, _TILE), simd.splat(out[0], _TILE)
     for _ in range(steps):
-        sums = simd.fma(sums, factors, factors)
-    return simd.total(sums)
+        first = simd.fma(first, factor, factor)
+        second = simd.fma(second, factor, factor)
+        third = simd.fma(third, factor, factor)
+    simd.store(out, 0, first + second + third)
 
 
 @numba.njit(nogil=True)

@@ -1,9 +1,10 @@
 """Give every library the same threads and instruction set.
 
-They read these variables as they load, so this module imports none of them.
+They read these variables as they load, so this module imports none of them at its top.
 """
 
 import os
+from importlib.util import find_spec
 
 from llvmlite import binding
 
@@ -24,7 +25,7 @@ AVX2 = {
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "FAISS_OPT_LEVEL": "AVX2",
     "FAISS_SIMD_LEVEL": "AVX2",
-    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512-CLX",
     "OPENCV_IPP": "avx2",
 }
 
@@ -41,3 +42,9 @@ def apply(threads: int = 1, avx2: bool = False) -> None:
     if features.get("avx2"):
         best = "SkylakeX" if features.get("avx512bw") else "Haswell"
         os.environ.setdefault("OPENBLAS_CORETYPE", best)
+    if avx2 and find_spec("numkong"):  # which has no variable for it
+        import numkong
+
+        for capability, is_on in numkong.get_capabilities().items():
+            if is_on and capability not in ("serial", "haswell"):
+                numkong.disable_capability(capability)
