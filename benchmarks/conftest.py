@@ -34,6 +34,8 @@ def pytest_configure(config):
     except ValueError as error:
         raise pytest.UsageError(error) from error
     config.stash[_MISSING] = set()
+    # scikit-learn suspects a regression when it is given one example a class.
+    config.addinivalue_line("filterwarnings", "ignore:The number of unique classes")
 
 
 def pytest_generate_tests(metafunc):

@@ -70,7 +70,9 @@ def peaks() -> dict[str, Any]:
             return amount / min(timeit.repeat(lambda: list(pool.map(job, inputs)), number=1))
 
         operations = 2 * 3 * _TILE * steps * threads
-        flops = rate(operations, partial(_multiply_add, steps), np.zeros((threads, 3 * _TILE), np.float32))
+        flops = rate(
+            operations, partial(_multiply_add, steps), np.zeros((threads, 3 * _TILE), np.float32)
+        )
         reading = []
         for size in _BUFFER_BYTES:
             passes, buffer = _BUFFER_BYTES[-1] // size, np.ones(size // 4 + 16, np.float32)

@@ -15,8 +15,6 @@ import fastetalon as fe
 from benchmarks.cases import Call, Contest, Rival
 from benchmarks.results import ONE_THREAD, TWIN
 
-
-
 _TURN_SECONDS = 0.005  # a quick call is repeated for this long
 _MOST_ROUNDS = 7
 _ONCE_SECONDS = 1.5  # warming up is no part of a call this long, so the first is its only round
@@ -33,22 +31,6 @@ class Side:
     best: float
     share: float = 1.0
 
-    @classmethod
-    def plan(cls, call: Call, seconds: float, budget: float, share: float = 1.0) -> "Side":
-        """Fit the turns of a call that took `seconds` into about `budget` seconds."""
-        if seconds > _ONCE_SECONDS:
-            return cls(call, 1, 0, seconds, share)
-        if seconds < budget:  # the first call may have been mostly imports and page faults
-            seconds = min(seconds, _timed(call)[1])
-        repeats = math.ceil(_TURN_SECONDS / seconds)
-        rounds = min(max(int(budget / (repeats * seconds)), 1), _MOST_ROUNDS)
-        return cls(call, repeats, rounds, seconds, share)
-
-    def take_turn(self) -> None:
-        """Run one round."""
-        self.rounds -= 1
-        self.best = min(self.best, timeit.timeit(self.call, number=self.repeats) / self.repeats)
-
 
 class Race:
     """A contest whose answers have been checked, ready to be timed.
@@ -56,46 +38,65 @@ class Race:
     Each side gets about `budget` seconds. `missing` names the peers that are not installed.
     """
 
-    def __init__(self, contest: Contest, budget: float) -> None:
+    def __init__(self, contest: Contest, budget: float, clock: Call = time.perf_counter) -> None:
+        self._budget, self._clock = budget, clock
         self.answer = contest.ours()  # which also compiles
-        self.ours = Side.plan(contest.ours, _timed(contest.ours)[1], budget)
+        self.ours = self._plan(contest.ours, self._time(contest.ours))
         self.rivals: dict[str, Side] = {}
         self.missing: list[str] = []
         for name, rival in contest.peers.items():
             try:
-                self._enter(name, rival, budget)
+                self._enter(name, rival)
             except ImportError:
                 self.missing.append(name)
         if contest.twin:
-            self._enter(TWIN, contest.twin, budget / 2 if contest.peers else budget)
+            self._enter(TWIN, contest.twin)
         threads = fe.get_threads()
         if threads > 1 and self.ours.best * threads > _SCALING_SECONDS:
             alone = patch.dict(os.environ, FASTETALON_THREADS="1")(lambda: contest.ours())
             self.rivals[ONE_THREAD] = Side(alone, 1, max(self.ours.rounds, 1), math.inf)
 
-    def _enter(self, name: str, rival: Rival, budget: float) -> None:
+    def _enter(self, name: str, rival: Rival) -> None:
         call = rival.prepare()
-        theirs, seconds = _timed(call)
+        start = self._clock()
+        theirs, seconds = call(), self._clock() - start
         try:
             rival.agrees(self.answer, theirs)
         except AssertionError as error:
             raise AssertionError(f"our answer differs from that of {name}: {error}") from error
-        self.rivals[name] = side = Side.plan(call, seconds, budget, rival.share)
-        if name == TWIN and seconds > budget:  # plain numpy has nothing to warm up
+        self.rivals[name] = side = self._plan(call, seconds, rival.share)
+        if name == TWIN and seconds > self._budget:  # plain numpy has nothing to warm up
             side.rounds = 0
         _let_threads_rest()
+
+    def _plan(self, call: Call, seconds: float, share: float = 1.0) -> Side:
+        """Fit the turns of a call that took `seconds` into the budget."""
+        if seconds > _ONCE_SECONDS:
+            return Side(call, 1, 0, seconds, share)
+        if seconds < self._budget:  # the first call may have been mostly imports and page faults
+            seconds = min(seconds, self._time(call))
+        repeats = math.ceil(_TURN_SECONDS / seconds)
+        rounds = min(max(int(self._budget / (repeats * seconds)), 1), _MOST_ROUNDS)
+        return Side(call, repeats, rounds, seconds, share)
+
+    def _time(self, call: Call, repeats: int = 1) -> float:
+        return timeit.timeit(call, timer=self._clock, number=repeats) / repeats
+
+    def _take_turn(self, side: Side) -> None:
+        side.rounds -= 1
+        side.best = min(side.best, self._time(side.call, side.repeats))
 
     def rivals_turn(self) -> None:
         """Give a round to each rival that has one left."""
         for side in self.rivals.values():
             if side.rounds > 0:
-                side.take_turn()
+                self._take_turn(side)
                 _let_threads_rest()
 
     def run(self) -> None:
         """Take all the turns, ours included, for callers other than pytest-benchmark."""
         for _ in range(self.rounds):
-            self.ours.take_turn()
+            self._take_turn(self.ours)
             self.rivals_turn()
 
     @property
@@ -129,11 +130,6 @@ def array_bytes(value: Any) -> int:
     if isinstance(value, tuple | list):
         return sum(map(array_bytes, value))
     return value.nbytes if isinstance(value, np.ndarray) else 0
-
-
-def _timed(call: Call) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return call(), time.perf_counter() - start
 
 
 def _let_threads_rest() -> None:

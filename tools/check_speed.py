@@ -8,6 +8,7 @@ import json
 import platform
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -35,9 +36,11 @@ WATCHED = (
 )
 # How many times slower is a failure. Another model of CPU speeds numpy and kernels up unequally.
 SAME_CPU_LIMIT, OTHER_CPU_LIMIT = 2.0, 4.0
-_SECONDS = 0.1  # for each side
+_SECONDS = 0.4  # for each side
+# CPU time leaves out the turns of other processes, but Windows counts it too coarsely.
+_CLOCK = time.perf_counter if sys.platform == "win32" else time.process_time
 _RETRIES = 2
-_RECORDED_RUNS = 5
+_RECORDED_RUNS = 3
 
 Ratios = dict[str, float]
 Measures = dict[str, Callable[[], float]]
@@ -59,7 +62,7 @@ def measures() -> Measures:
     from benchmarks.timing import Race
 
     def lead(case: Case) -> float:
-        race = Race(replace(case.build(), peers={}), _SECONDS)
+        race = Race(replace(case.build(), peers={}), _SECONDS, _CLOCK)
         race.run()
         return race.rivals_seconds()[TWIN] / race.ours.best
 

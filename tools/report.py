@@ -25,8 +25,8 @@ The answers are compared first. The sides then take turns, and each keeps its be
 over 1.5 s is timed once. Every library is allowed the same number of threads, though mahotas,
 prysm, SciPy's `cdist` and most of numpy use only one. The *peer* is the fastest other library for
 that case. The *twin* is the plain numpy version in `fastetalon.reference`; on large inputs it does
-a part of the rows, and its time is scaled up. A target is over the peer, or over the twin for a job
-that has no peer. A target below 1 limits our cost against a smaller job, such as importing Numba."""
+a part of the rows, and its time is scaled up. A target is over the peer, or over the twin for a
+job that has no peer. A target below 1 limits our cost against a smaller job, such as an import."""
 _PEAK = """\
 *Of peak* is the textbook formula's operations, or the bytes of the arguments and the result, a
 second, as a share of the measured peak; the larger is shown. It exceeds 100% where a kernel does

@@ -66,8 +66,8 @@ def features(count, classes):
     return command("features", labelled_folder(classes, count, 65))
 
 
-_FOLDERS = {"small": [(20, 5)], "medium": [(200, 5)], "large": [(2000, 20)]}
-_VIEWS = {"small": [(30,)], "medium": [(300,)], "large": [(3000,)]}
+_FOLDERS = {"small": [(20, 5)], "medium": [(200, 5)], "large": [(1000, 20)]}
+_VIEWS = {"small": [(30,)], "medium": [(300,)], "large": [(1500,)]}
 _FRAMES = {"small": [(1, 640, 480)], "medium": [(10, 640, 480)], "large": [(10, 1920, 1080)]}
 
 CASES = [

@@ -1,6 +1,7 @@
 """`nearest`, `pairwise_distances` and `in_spheres` against faiss, scikit-learn, BLAS and others."""
 
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 
 import numpy as np
 
@@ -8,6 +9,10 @@ import fastetalon as fe
 from benchmarks.cases import Case, Contest, Rival
 
 BLAS_CHUNK_PAIRS = 1 << 18
+TWIN_TERMS = 1 << 23
+TREE_DIMENSIONS = 15  # up to which scikit-learn chooses a k-d tree
+
+thread_pool = cache(ThreadPoolExecutor)
 
 
 def tables(n, m, d, dtype):
@@ -38,10 +43,16 @@ def smallest(matrix, k):
     return np.take_along_axis(matrix, columns, axis=1), columns
 
 
-def in_chunks(search, X, m):
+def spread(work, items):
+    """Map on the run's threads, for a peer that releases the GIL and has none of its own."""
+    threads = min(fe.get_threads(), len(items))
+    return list((thread_pool(threads).map if threads > 1 else map)(work, items))
+
+
+def in_chunks(search, X, m, apply=map):
     """Join the results of `search` on as many rows of X at a time as suit the cache."""
     step = max(256, BLAS_CHUNK_PAIRS // m)
-    parts = [search(X[start : start + step]) for start in range(0, len(X), step)]
+    parts = apply(search, [X[start : start + step] for start in range(0, len(X), step)])
     return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -59,11 +70,11 @@ def faiss_nearest(X, Y, k):
     return search
 
 
-def sklearn_nearest(X, Y, k):
-    """Search by brute force; fitting only checks Y."""
+def sklearn_nearest(X, Y, k, algorithm="brute"):
+    """Fit and search; for brute force, fitting only checks Y."""
     from sklearn.neighbors import NearestNeighbors
 
-    search = NearestNeighbors(n_neighbors=k, algorithm="brute")
+    search = NearestNeighbors(n_neighbors=k, algorithm=algorithm, n_jobs=fe.get_threads())
     return lambda: search.fit(floats(Y)).kneighbors(floats(X))
 
 
@@ -92,9 +103,11 @@ def numkong_nearest(X, Y, k):
 
     def search():
         packed = numkong.dots_pack(Y)
-        return in_chunks(
-            lambda rows: smallest(np.asarray(numkong.euclideans_packed(rows, packed)), k), X, len(Y)
-        )
+
+        def search_chunk(rows):
+            return smallest(np.asarray(numkong.euclideans_packed(rows, packed)), k)
+
+        return in_chunks(search_chunk, X, len(Y), spread)
 
     return search
 
@@ -121,7 +134,25 @@ def numkong_matrix(X, Y, metric):
     """Use its packed kernels, which are its fastest."""
     import numkong
 
-    return lambda: np.asarray(numkong.euclideans_packed(X, numkong.dots_pack(Y)))
+    def whole():
+        return np.asarray(numkong.euclideans_packed(X, numkong.dots_pack(Y)))
+
+    threads = fe.get_threads()
+    if threads == 1 or len(X) * len(Y) < BLAS_CHUNK_PAIRS:
+        return whole
+    dtype, ends = whole().dtype.name, np.linspace(0, len(X), threads + 1, dtype=int)
+
+    def in_bands():
+        packed, out = numkong.dots_pack(Y), numkong.empty((len(X), len(Y)), dtype=dtype)
+
+        def fill(band):
+            rows = {"start_row": int(ends[band]), "end_row": int(ends[band + 1])}
+            numkong.euclideans_packed(X, packed, out=out, **rows)
+
+        spread(fill, range(threads))
+        return np.asarray(out)
+
+    return in_bands
 
 
 def scipy_matrix(X, Y, metric):
@@ -134,8 +165,8 @@ def scipy_matrix(X, Y, metric):
 def matrix_peers(dtype, metric):
     """Return the peers that compute this metric; faiss has no float64."""
     if metric != "euclidean":
-        return {"scipy": scipy_matrix}
-    peers = {"sklearn": sklearn_matrix, "numkong": numkong_matrix, "scipy": scipy_matrix}
+        return {"SciPy": scipy_matrix}
+    peers = {"scikit-learn": sklearn_matrix, "NumKong": numkong_matrix, "SciPy": scipy_matrix}
     return peers | ({"faiss": faiss_matrix} if dtype == "float32" else {})
 
 
@@ -154,31 +185,43 @@ def same_members(ours, theirs):
     assert np.mean(ours != theirs) < 1e-4
 
 
+def contest(name, X, Y, *more, agrees, peers, **options):
+    """Set a function against its peers, and against its twin on the first rows of X."""
+    rows = min(max(TWIN_TERMS // Y.size, 1), len(X))
+
+    def agrees_there(ours, theirs):
+        agrees([part[:rows] for part in ours] if isinstance(ours, tuple) else ours[:rows], theirs)
+
+    twin = partial(getattr(fe.reference, name), X[:rows], Y, *more, **options)
+    operations = 2 * len(X) * Y.size * {"float32": 1, "float64": 2}.get(X.dtype.name, 0)
+    return Contest(
+        partial(getattr(fe, name), X, Y, *more, **options),
+        Rival(lambda: twin, agrees_there, share=rows / len(X)),
+        {peer: Rival(prepare, agrees) for peer, prepare in peers.items()},
+        flops=operations,
+    )
+
+
 def nearest_contest(n, m, d, dtype, k):
     """Race `nearest`, by Hamming distance for bools."""
     X, Y = tables(n, m, d, dtype)
     options = {"k": k, "metric": "hamming" if dtype == "bool" else "euclidean"}
     peers = {"faiss": faiss_nearest} if dtype != "float64" else {}
     if dtype != "bool":
-        peers |= {"sklearn": sklearn_nearest, "blas": blas_nearest}
+        peers |= {"scikit-learn": sklearn_nearest, "BLAS": blas_nearest}
     if dtype == "uint8":
-        peers["numkong"] = numkong_nearest
-    return Contest(
-        partial(fe.nearest, X, Y, **options),
-        Rival(lambda: partial(fe.reference.nearest, X, Y, **options), same_neighbors),
-        {name: Rival(partial(peer, X, Y, k), same_neighbors) for name, peer in peers.items()},
-    )
+        peers["NumKong"] = numkong_nearest
+    if d <= TREE_DIMENSIONS:
+        peers["scikit-learn tree"] = partial(sklearn_nearest, algorithm="kd_tree")
+    peers = {name: partial(peer, X, Y, k) for name, peer in peers.items()}
+    return contest("nearest", X, Y, agrees=same_neighbors, peers=peers, **options)
 
 
 def matrix_contest(n, m, d, dtype, metric):
     """Race `pairwise_distances`."""
     X, Y = tables(n, m, d, dtype)
-    peers = matrix_peers(dtype, metric)
-    return Contest(
-        partial(fe.pairwise_distances, X, Y, metric=metric),
-        Rival(lambda: partial(fe.reference.pairwise_distances, X, Y, metric=metric)),
-        {name: Rival(partial(peer, X, Y, metric), same_distances) for name, peer in peers.items()},
-    )
+    peers = {name: partial(f, X, Y, metric) for name, f in matrix_peers(dtype, metric).items()}
+    return contest("pairwise_distances", X, Y, agrees=same_distances, peers=peers, metric=metric)
 
 
 def spheres_contest(n, m, d, dtype):
@@ -190,21 +233,17 @@ def spheres_contest(n, m, d, dtype):
         matrix = peer(X, Y, "euclidean")
         return lambda: matrix() <= radii
 
-    peers = matrix_peers(dtype, "euclidean")
-    return Contest(
-        partial(fe.in_spheres, X, Y, radii),
-        Rival(lambda: partial(fe.reference.in_spheres, X, Y, radii), same_members),
-        {name: Rival(partial(compared, peer), same_members) for name, peer in peers.items()},
-    )
+    peers = {name: partial(compared, f) for name, f in matrix_peers(dtype, "euclidean").items()}
+    return contest("in_spheres", X, Y, radii, agrees=same_members, peers=peers)
 
 
-def case(job, contest, shape, options, goals):
+def case(job, build, shape, options, goals):
     """Name and size a contest on tables of `shape` (n, m, d)."""
     n, m, d = shape
     size = "small" if n * m * d <= 2e6 else "medium" if n * m * d <= 3e8 else "large"
     words = [f"k={option}" if isinstance(option, int) else option for option in options]
     variant = "-".join([f"{n}x{m}x{d}", *words])
-    return Case(job, variant, size, partial(contest, *shape, *options), *goals)
+    return Case(job, variant, size, partial(build, *shape, *options), *goals)
 
 
 def nearest_goals(m, d, dtype, k):
@@ -261,6 +300,7 @@ LOW_DIMENSIONAL = [
     ((2000, 2000, 2), "float32"),
     ((2000, 2000, 64), "float32"),
     ((2000, 2000, 64), "float64"),
+    ((4000, 2000, 47), "float32"),
 ]
 UNSQUARED = [
     ((200, 70, 47), "float64", "manhattan"),

@@ -60,7 +60,7 @@ _PICTURES = {
     "medium": [(640, 480, "png")],
     "large": [(1920, 1080, "jpg")],
 }
-_FOLDERS = {"small": [(20, 5)], "medium": [(200, 5)], "large": [(2000, 20)]}
+_FOLDERS = {"small": [(20, 5)], "medium": [(200, 5)], "large": [(1000, 20)]}
 _MODELS = {"small": [(5, 65, 5)], "medium": [(100, 128, 20)], "large": [(1000, 65, 20)]}
 
 CASES = [

@@ -38,7 +38,7 @@ def contest(name, *arguments, peers=None, agrees=close, **options):
     """Set a public function against its twin and the given peers."""
     ours = partial(getattr(fe, name), *arguments, **options)
     twin = Rival(lambda: partial(getattr(fe.reference, name), *arguments, **options), agrees)
-    return Contest(ours, twin, peers or {})
+    return Contest(ours, twin, peers or {}, flops=0)
 
 
 def own_disc(image):

@@ -12,7 +12,8 @@ from benchmarks.inputs import as_files, taught, views
 from fastetalon import reference
 
 PEER = "mahotas + scikit-learn"
-_TWIN_PAIRS = 500  # of an image and an example
+# The twin neither reads files nor removes noise, and takes long over more than these.
+_TWIN_CLASSES, _TWIN_IMAGES = 40, 20
 
 
 def mahotas_moments(images):
@@ -62,7 +63,7 @@ def predict(count, side, classes, form=np.asarray, noise=0.0):
     """Predict a batch of views from one example a class."""
     examples, labels = views(classes, classes, side, seed=0)
     images, truth = views(classes, count, side, noise=noise)
-    batch, few = form(images), images[: min(_TWIN_PAIRS // classes, 50)]
+    batch, few = form(images), images[:_TWIN_IMAGES]
     twin = Rival(
         partial(twin_predict, examples, labels, few),
         lambda ours, theirs: np.testing.assert_array_equal(ours[: len(few)], theirs),
@@ -71,10 +72,9 @@ def predict(count, side, classes, form=np.asarray, noise=0.0):
     peer = Rival(
         partial(mahotas_predict, examples, labels, batch), partial(at_least_as_right, truth)
     )
+    has_twin = form is np.asarray and not noise and classes <= _TWIN_CLASSES
     return Contest(
-        partial(taught(classes, side).predict, batch),
-        twin if form is np.asarray and not noise else None,  # the twin neither reads nor cleans
-        {PEER: peer},
+        partial(taught(classes, side).predict, batch), twin if has_twin else None, {PEER: peer}
     )
 
 
@@ -140,7 +140,7 @@ def all_pairs(images, labels):
     same = partial(np.testing.assert_allclose, atol=5e-3)
     return Contest(
         lambda: fe.Recognizer(mirror=True).fit(images, labels).distances(images),
-        Rival(lambda: twin, same) if len(images) ** 2 < _TWIN_PAIRS else None,
+        Rival(lambda: twin, same) if len(images) <= _TWIN_IMAGES else None,
         {"mahotas + cdist": Rival(mahotas, ranks_no_worse)},
     )
 
@@ -173,17 +173,25 @@ _TYPICAL = {"medium": [(200, 65, 5)]}
 CASES = [
     *sized("Recognizer.predict", STACK, predict, _BATCHES, 50, 150),
     *sized(
-        "Recognizer.predict", f"{STACK}, 9% flipped", partial(predict, noise=0.09), _TYPICAL, 50, 150
+        "Recognizer.predict",
+        f"{STACK}, 9% flipped",
+        partial(predict, noise=0.09),
+        _TYPICAL,
+        50,
+        150,
     ),
     *sized("Recognizer.predict", f"{STACK}, a list", partial(predict, form=list), _TYPICAL),
     *sized("Recognizer.predict", f"{STACK}, PNG files", partial(predict, form=as_files), _TYPICAL),
     Case("Recognizer.recognize", "65 x 65, 5 classes", "small", partial(recognize, 65, 5), 25, 60),
-    Case("Recognizer.recognize", "128 x 128, 200 classes", "medium", partial(recognize, 128, 200)),
+    Case("Recognizer.recognize", "128 x 128, 40 classes", "medium", partial(recognize, 128, 40)),
     Case("Recognizer.recognize", "1024 x 1024, 5 classes", "large", partial(recognize, 1024, 5)),
     *sized("Recognizer.recognize_each", STACK, recognize_each, _EXAMPLES),
     *sized("Recognizer.fit", STACK, fit, _EXAMPLES),
     *sized(
-        "Recognizer.fit", f"{STACK}, etalons=10", partial(fit, etalons=10), {"large": [(1000, 65, 5)]}
+        "Recognizer.fit",
+        f"{STACK}, etalons=10",
+        partial(fit, etalons=10),
+        {"large": [(1000, 65, 5)]},
     ),
     *sized("Recognizer.add + remove", STACK, add_and_remove, _EXAMPLES),
     *sized("Recognizer.inspect", STACK, inspect, _EXAMPLES),
@@ -192,7 +200,7 @@ CASES = [
         "Recognizer.fit + distances",
         STACK,
         drawn_pairs,
-        {"medium": [(100, 256, 10)], "large": [(200, 320, 20)]},
+        {"medium": [(100, 256, 10)], "large": [(100, 384, 20)]},
         30,
         100,
     ),

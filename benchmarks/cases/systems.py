@@ -5,16 +5,20 @@ from functools import partial
 import numpy as np
 
 import fastetalon as fe
-from benchmarks.cases import Case, Contest, Rival
+from benchmarks.cases import Contest, Rival, sized
+from benchmarks.cases.recognizer import PEER, mahotas_predict, twin_descriptors
+from benchmarks.inputs import views
 
-STAGES = ("pixels", "zernike", "pseudo-zernike", "plates", "refined-plates")
-STACKS = {"small": (20, 65), "medium": (200, 65), "large": (40, 256)}
-
-
-def aircraft(count, side, seed):
-    """Return two-level views of the five aircraft, and their labels."""
-    shapes, names = fe.datasets.aircraft(2 * side)
-    return fe.datasets.views(shapes, names, count, size=side, two_level=True, random_state=seed)[:2]
+# The keys of `systems.FEATURES`, and their classes.
+STAGES = {
+    "edges": "EdgeFeatures",
+    "pixels": "PixelFeatures",
+    "zernike": "ZernikeFeatures",
+    "pseudo-zernike": "PseudoZernikeFeatures",
+    "plates": "PlateFeatures",
+    "refined-plates": "PlateFeatures",
+}
+STACKS = {"small": [(20, 65)], "medium": [(100, 65)], "large": [(20, 256)]}
 
 
 def within(share, ours, theirs):
@@ -27,11 +31,17 @@ def mostly_equal(ours, theirs):
     assert np.mean(ours == theirs) >= 0.9
 
 
+def edge_magnitudes(images):
+    """Return the magnitudes of the twin's harmonics."""
+    return np.array([np.abs(each.harmonics).ravel() for each in twin_descriptors(images)])
+
+
 def transform(name, count, side):
     """Set a feature stage against its twin, which is spared the foreground stage."""
-    images, _ = aircraft(count, side, 0)
+    images, _ = views(5, count, side)
     features = fe.systems.FEATURES[name]().fit(images)
     twin = {
+        "edges": edge_magnitudes,
         "pixels": fe.reference.pixel_features,
         "zernike": fe.reference.zernike_features,
         "pseudo-zernike": fe.reference.pseudo_zernike_features,
@@ -43,30 +53,15 @@ def transform(name, count, side):
 
 def predict(name, count, side):
     """Set a system against mahotas's moments of order 12 and scikit-learn's nearest neighbour."""
-    (examples, names), (images, _) = aircraft(20, side, 1), aircraft(count, side, 0)
-
-    def mahotas():
-        from mahotas.features import zernike_moments
-        from sklearn.neighbors import KNeighborsClassifier
-
-        def describe(image):
-            y, x = np.nonzero(image)
-            center = y.mean(), x.mean()
-            radius = np.hypot(y - center[0], x - center[1]).max()
-            return zernike_moments(image, radius, 12, center)
-
-        model = KNeighborsClassifier(1).fit([describe(image) for image in examples], names)
-        return lambda: model.predict([describe(image) for image in images])
-
-    ours = partial(fe.systems.SYSTEMS[name]().fit(examples, names).predict, images)
-    return Contest(ours, peers={"mahotas + scikit-learn": Rival(mahotas, mostly_equal)})
+    taught, (images, _) = views(5, 20, side, seed=0), views(5, count, side)
+    ours = partial(fe.systems.SYSTEMS[name]().fit(*taught).predict, images)
+    peer = Rival(partial(mahotas_predict, *taught, images), mostly_equal)
+    return Contest(ours, peers={PEER: peer})
 
 
-CASES = [
-    Case(
-        job, f"{name}, {count} of {side} x {side}", size, partial(build, name, count, side), target
-    )
-    for job, build, target in (("features", transform, 10), ("system.predict", predict, 30))
-    for name in STAGES
-    for size, (count, side) in STACKS.items()
-]
+CASES = []
+for _name, _kind in STAGES.items():
+    _variant = _name + ", {0} of {1} x {1}"
+    CASES += sized(f"{_kind}.transform", _variant, partial(transform, _name), STACKS, 10)
+    if _name != "edges":
+        CASES += sized("SYSTEMS.predict", _variant, partial(predict, _name), STACKS, 30)

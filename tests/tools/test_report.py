@@ -6,13 +6,13 @@ from PIL import Image
 from benchmarks.results import Run
 from tools import report
 
-# Our seconds, the target, and the rivals' seconds.
+# Our seconds, the target, and the rivals' seconds, in the order of the ratio to the target.
 CASES = {
-    "nearest[met]": (1, 2, {"faiss": 6, "blas": 9, "twin": 100, "one thread": 1.9}),
     "nearest[short]": (1, 2, {"faiss": 1.5, "one thread": 1.1}),
-    "read_image[beaten]": (1, None, {"Pillow": 0.5}),
     "start[slower by design]": (2, 1 / 3, {"import numba": 1}),
     "LVQ.fit[twin only]": (1, 30, {"twin": 60}),
+    "nearest[met]": (1, 2, {"faiss": 6, "blas": 9, "twin": 100, "one thread": 1.9}),
+    "read_image[beaten]": (1, None, {"Pillow": 0.5}),
 }
 
 
@@ -47,9 +47,9 @@ def test_misses_and_defeats_are_listed_and_nothing_else():
 
 
 def test_cases_are_ordered_by_their_ratio_to_the_target():
-    page = report.page([Run.of(saved())], [])
+    page = report.page([Run.of(saved(cases=dict(sorted(CASES.items()))))], [])
     order = sorted(CASES, key=section(page, "Every case").index)
-    assert [order[0], *order[-2:]] == ["nearest[short]", "LVQ.fit[twin only]", "read_image[beaten]"]
+    assert order == list(CASES)
     assert "Slow BLAS." in page
 
 
