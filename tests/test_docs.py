@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from tools import api_page
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
@@ -38,3 +40,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_to_files(page):
     prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
     assert [link for link in LOCAL_LINK.findall(prose) if not (page.parent / link).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    assert api_page.PAGE.read_text(encoding="utf-8") == api_page.page()

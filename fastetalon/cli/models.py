@@ -13,7 +13,7 @@ from fastetalon.recognizer import Recognizer
 
 ADJUSTABLE = ("foreground", "tolerance")  # without fitting again
 LIMITS = ("angle", "scale", "mirror")
-STAGES = ("features", "classifier", "turn_step")
+STAGES = ("features", "classifier", "turn_step", "etalons")
 
 _MOST_PIXEL_COPIES = 6000  # each has thousands of features, and training holds them all
 

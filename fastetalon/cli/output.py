@@ -3,16 +3,11 @@
 import csv
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TextIO
 
-from fastetalon._text import encodable, printable
-
-# What a spreadsheet would run. Text that already begins with the guard gets another, so that a
-# reader can always undo it. A signed number is harmless.
-_FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)['\s]*[=+\-@]")
+from fastetalon._text import encodable, printable, spreadsheet_text
 
 
 def write_json(records: Iterable[Mapping[str, Any]]) -> None:
@@ -43,8 +38,7 @@ def write_csv(rows: Iterable[Iterable[Any]], file: TextIO | None = None) -> None
 def _cell(value: Any) -> Any:
     if value is None or isinstance(value, int | float):
         return value
-    text = printable(", ".join(value) if isinstance(value, list) else value)
-    return f"'{text}" if _FORMULA.match(text) else text
+    return spreadsheet_text(", ".join(value) if isinstance(value, list) else value)
 
 
 def write_records(format: str, records: Sequence[Mapping[str, Any]]) -> None:

@@ -190,6 +190,12 @@ def _teaching(parser: ArgumentParser) -> None:
         metavar="DEGREES",
         help="also teach turned copies (default: as pixels and plates need; 360 for none)",
     )
+    group.add_argument(
+        "--etalons",
+        type=_count,
+        metavar="N",
+        help="without other stages: condense each class to at most N prototypes",
+    )
 
 
 def _stage(names: tuple[str, ...], text: str) -> tuple[str, dict[str, Any]]:
@@ -276,5 +282,5 @@ _COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None], str]] = {
     "evaluate": ("evaluating", _evaluate, "measure accuracy and speed on a labelled folder"),
     "features": ("measuring", _features, "write the moments or grid cells of images"),
     "warmup": ("launching", _warmup, "compile now, so that no later run has to"),
-    "lab": ("launching", _lab, "explore the systems interactively"),
+    "lab": ("launching", _lab, "build and try splitting etalons in a window"),
 }

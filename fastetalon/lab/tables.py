@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from fastetalon._archive import _replacing
+from fastetalon._text import spreadsheet_text
 from fastetalon.classifiers.splitting import Step
 from fastetalon.images import PathLike
 from fastetalon.lab.pictures import Matrix
@@ -81,9 +82,8 @@ def write_csv(table: Table, path: PathLike) -> None:
     lines: list[Iterable[Cell]] = [table.headings, *(row.cells for row in table.rows)]
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, line) for line in lines)
     with _replacing(os.fspath(path)) as file:
-        file.write(text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the signature
+        file.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the signature
 
 
 def _inert(cell: Cell) -> Cell:
-    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+    return spreadsheet_text(cell) if isinstance(cell, str) else cell

@@ -51,7 +51,9 @@ def edge_descriptor(coverage: Array) -> EdgeDescriptor:
     mass = (np.roll(cells[:, :1], 1, 2) + 2 * cells[:, :1] + np.roll(cells[:, :1], -1, 2)) / 4
     spectrum = np.fft.fft(cells / np.sqrt(mass + 0.025))
     m, radii = np.arange(16), np.linspace(0.3, 1.8, 6)[:, None, None]
-    damping = np.where(m, 0.3 + 0.7 * np.exp(-(m**2) / 72), 0.4) * np.exp(-((m / radii) ** 2) / 288)
+    damping = np.where(m, 0.35 + 0.65 * np.exp(-(m**2) / 50), 0.4) * np.exp(
+        -((m / radii) ** 2) / 288
+    )
     harmonics = spectrum[..., :16] * damping
     detail = abs(spectrum[2:, 3, 16:32].sum(axis=0)) * 0.35 * (1 + m / 16) ** 1.5
     length = np.hypot(np.linalg.norm(harmonics), np.linalg.norm(detail))
@@ -69,7 +71,7 @@ def aligned_distances(
     m = np.arange(16)
     turns = np.exp(1j * np.outer(m, np.radians(np.linspace(*angle, 3601))))
     harmonics, details = map(np.array, zip(*examples, strict=True))
-    flipped = harmonics.conj() * (-1) ** m * (-1) ** np.arange(8)[:, None]
+    flipped = harmonics.conj() * (-1) ** m * np.array([1, -1, 1, -1, 1, -1, 1, 1])[:, None]
     sides = np.array([harmonics, flipped] if mirror else [harmonics]).conj()
     similarity = [
         (np.einsum("rcm,sercm->sem", query, sides) @ turns).real.max(axis=(0, 2)) + details @ detail
@@ -80,7 +82,7 @@ def aligned_distances(
 
 def _filter(size: int, centre: float, step: float) -> Array:
     """Return the weight of each pixel in each of 48 grid lines: a triweight filter's integral."""
-    reach = 3 * np.sqrt(max((0.6 * step) ** 2 - 1 / 6, 0.2))
+    reach = 3 * np.sqrt(max((0.55 * step) ** 2 - 1 / 6, 0.2))
     lines = centre + (np.arange(48)[:, None] - 23.5) * step
     t = np.clip((np.arange(size + 1) - 0.5 - lines) / reach, -1, 1)
     return np.asarray(np.diff(35 * t - 35 * t**3 + 21 * t**5 - 5 * t**7) / 32)
@@ -101,10 +103,11 @@ def _pooled(place: Array, gradient: Array, fade: Array) -> Array:
     """Return the sums (rings, channels, sectors) of points given as complex numbers."""
     psi = np.round(np.angle(gradient / place) / (2 * np.pi) * 256) / 256 * 2 * np.pi
     channels = [1.2 * np.ones_like(psi)]
-    for order, weight in enumerate([1.0, 1.4, 1.4, 1.2], 1):
+    for order, weight in enumerate([1.0, 1.4, 1.4], 1):
         channels += [weight * np.sin(order * psi), weight * np.cos(order * psi)]
+    channels.append(1.2 * np.cos(4 * psi))
     strength = abs(gradient) * fade * np.minimum(abs(place) / 0.4, 1)
     ring, sector = np.clip(abs(place) / 0.3 - 1, 0, 5), np.angle(place) / (2 * np.pi) * 64
     in_ring = np.maximum(1 - abs(ring - np.arange(6)[:, None]), 0)
     in_sector = np.maximum(1 - abs((sector[:, None] - np.arange(64) + 32) % 64 - 32), 0)
-    return np.asarray((in_ring[:, None] * np.array(channels[:8]) * strength) @ in_sector)
+    return np.asarray((in_ring[:, None] * np.array(channels) * strength) @ in_sector)

@@ -20,6 +20,7 @@ WIDEST = 4
 # What is left of one pixel's standard deviation after the blurs of reach 1 and 2, and 1, 2 and 4.
 MEDIUM_DEVIATION, COARSE_DEVIATION = 0.168, 0.084
 CORE_DEVIATIONS = 4.5
+HEAVY_NOISE = 0.15
 # In log-odds: the pull of unanimous neighbours, and the range that is mapped to grey levels.
 NEIGHBOURS_PULL, GREY_RANGE = 8.0, 5.0
 
@@ -48,6 +49,11 @@ def denoise(
 
     _blur(wide, spare, wide, WIDEST, stride, start, stop)
     core_level = int(255 * (noise + 0.015 + CORE_DEVIATIONS * COARSE_DEVIATION * deviation))
+    if noise > HEAVY_NOISE:  # which may hide every core: then the densest places must do
+        densest = simd.zeros(np.uint8, BYTES)
+        for at in range(start, stop, BYTES):
+            densest = simd.maximum(densest, simd.load(wide, at, BYTES))
+        core_level = min(core_level, int(255 * noise + 0.7 * (simd.largest(densest) - 255 * noise)))
     for at in range(start, stop, BYTES):
         is_core = simd.load(wide, at, BYTES) > core_level
         simd.store(wide, at, simd.select(is_core, 255, simd.zeros(np.uint8, BYTES)))

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.shapes.edges import HARMONICS, RINGS, ROWS, WIDTH, normalise
+from fastetalon._kernels.shapes.edges import (
+    CHANNELS,
+    HARMONICS,
+    IS_SINE,
+    RINGS,
+    ROWS,
+    WIDTH,
+    normalise,
+)
 from fastetalon._kernels.shapes.resample import Floats
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import kernel
@@ -37,7 +45,7 @@ def move(
             real = simd.load(examples, (e, row, 0, 0), HARMONICS)
             imaginary = simd.load(examples, (e, row, 1, 0), HARMONICS)
             # A reflection conjugates every row, and negates the sine rows.
-            sign = -1 if mirrored and row % 2 else 1
+            sign = -1 if mirrored and IS_SINE[row % CHANNELS] else 1
             turned = simd.concat(
                 (real * cosines - imaginary * sines) * sign,
                 (real * sines + imaginary * cosines) * (-sign if mirrored else sign),

@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.shapes.edges import HARMONICS, RINGS, ROWS, WIDTH
+from fastetalon._kernels.shapes.edges import CHANNELS, HARMONICS, IS_SINE, RINGS, ROWS, WIDTH
 from fastetalon._kernels.shapes.resample import Floats
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
+
+Products = tuple[Vector, Vector, Vector, Vector]  # of the real and imaginary parts of two rows
 
 ANGLES = 64
 CHUNK = ANGLES  # examples that stay in cache while every query visits them
@@ -180,20 +182,23 @@ def _align(
 ) -> tuple[float, float, bool]:
     """Return the best similarity, its angle and if it is mirrored; NOTHING if under `floor`."""
     # Sine rows are summed apart from cosine rows, as a reflection changes their sign.
-    rr = ii = ri = ir = odd_rr = odd_ii = odd_ri = odd_ir = simd.zeros(np.float32, HARMONICS)
-    for at in range(0, SIZE, 2 * WIDTH):
-        here, there = q * SIZE + at, e * SIZE + at
-        rr, ii, ri, ir = _add_products(queries, here, examples, there, rr, ii, ri, ir)
-        odd_rr, odd_ii, odd_ri, odd_ir = _add_products(
-            queries, here + WIDTH, examples, there + WIDTH, odd_rr, odd_ii, odd_ri, odd_ir
-        )
-    real, imaginary = (rr + odd_rr) + (ii + odd_ii), (ir + odd_ir) - (ri + odd_ri)
+    zero = simd.zeros(np.float32, HARMONICS)
+    cosines = sines = (zero, zero, zero, zero)
+    for ring in range(RINGS):
+        for channel in range(CHANNELS):
+            at = (ring * CHANNELS + channel) * WIDTH
+            if IS_SINE[channel]:
+                sines = _add_products(queries, q * SIZE + at, examples, e * SIZE + at, sines)
+            else:
+                cosines = _add_products(queries, q * SIZE + at, examples, e * SIZE + at, cosines)
+    (rr, ii, ri, ir), (sine_rr, sine_ii, sine_ri, sine_ir) = cosines, sines
+    real, imaginary = (rr + sine_rr) + (ii + sine_ii), (ir + sine_ir) - (ri + sine_ri)
     best, angle, mirrored = NOTHING, 0.0, False
     for side in range(2 if limits[MIRROR] else 1):
         if side:
             sign = simd.convert(1 - (simd.iota(np.int32, HARMONICS) & 1) * 2, np.float32)
-            real = ((rr - odd_rr) - (ii - odd_ii)) * sign
-            imaginary = ((ir - odd_ir) + (ri - odd_ri)) * sign
+            real = ((rr - sine_rr) - (ii - sine_ii)) * sign
+            imaginary = ((ir - sine_ir) + (ri - sine_ri)) * sign
         found, turn = _best_turn(real, imaginary, turns, limits, max(floor, best))
         # A symmetric shape fits both ways; call it mirrored only if that is clearly better.
         if side == 0 or 1 - found < 0.8 * (1 - best) - 1e-4:
@@ -203,9 +208,8 @@ def _align(
 
 
 @helper
-def _add_products(
-    a: Floats, here: int, b: Floats, there: int, rr: Vector, ii: Vector, ri: Vector, ir: Vector
-) -> tuple[Vector, Vector, Vector, Vector]:
+def _add_products(a: Floats, here: int, b: Floats, there: int, sums: Products) -> Products:
+    rr, ii, ri, ir = sums
     a_real, a_imaginary = simd.load(a, here, HARMONICS), simd.load(a, here + HARMONICS, HARMONICS)
     b_real, b_imaginary = simd.load(b, there, HARMONICS), simd.load(b, there + HARMONICS, HARMONICS)
     return (

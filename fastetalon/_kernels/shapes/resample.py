@@ -15,7 +15,7 @@ Floats = NDArray[np.float32]
 
 GRID = 48
 MIDDLE = (GRID - 1) / 2
-BLUR = 0.6  # the standard deviation of the smoothing, in grid steps
+BLUR = 0.55  # the standard deviation of the smoothing, in grid steps
 TILE = 4  # rows that share each load of weights
 WEIGHTS_SIZE = SIDE * GRID
 
