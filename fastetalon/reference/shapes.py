@@ -51,7 +51,7 @@ def edge_descriptor(coverage: Array) -> EdgeDescriptor:
     mass = (np.roll(cells[:, :1], 1, 2) + 2 * cells[:, :1] + np.roll(cells[:, :1], -1, 2)) / 4
     spectrum = np.fft.fft(cells / np.sqrt(mass + 0.025))
     m, radii = np.arange(16), np.linspace(0.3, 1.8, 6)[:, None, None]
-    damping = np.where(m, 0.35 + 0.65 * np.exp(-(m**2) / 50), 0.4) * np.exp(
+    damping = np.where(m, 0.35 + 0.65 * np.exp(-(m**2) / 50), 0.37) * np.exp(
         -((m / radii) ** 2) / 288
     )
     harmonics = spectrum[..., :16] * damping
@@ -103,9 +103,9 @@ def _pooled(place: Array, gradient: Array, fade: Array) -> Array:
     """Return the sums (rings, channels, sectors) of points given as complex numbers."""
     psi = np.round(np.angle(gradient / place) / (2 * np.pi) * 256) / 256 * 2 * np.pi
     channels = [1.2 * np.ones_like(psi)]
-    for order, weight in enumerate([1.0, 1.4, 1.4], 1):
+    for order, weight in enumerate([1.0, 1.3, 1.5], 1):
         channels += [weight * np.sin(order * psi), weight * np.cos(order * psi)]
-    channels.append(1.2 * np.cos(4 * psi))
+    channels.append(1.1 * np.cos(4 * psi))
     strength = abs(gradient) * fade * np.minimum(abs(place) / 0.4, 1)
     ring, sector = np.clip(abs(place) / 0.3 - 1, 0, 5), np.angle(place) / (2 * np.pi) * 64
     in_ring = np.maximum(1 - abs(ring - np.arange(6)[:, None]), 0)

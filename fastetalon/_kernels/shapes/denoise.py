@@ -19,7 +19,7 @@ from fastetalon._runtime.simd.packing import average
 WIDEST = 4
 # What is left of one pixel's standard deviation after the blurs of reach 1 and 2, and 1, 2 and 4.
 MEDIUM_DEVIATION, COARSE_DEVIATION = 0.168, 0.084
-CORE_DEVIATIONS = 4.5
+CORE_DEVIATIONS = 4.3
 HEAVY_NOISE = 0.15
 # In log-odds: the pull of unanimous neighbours, and the range that is mapped to grey levels.
 NEIGHBOURS_PULL, GREY_RANGE = 8.0, 5.0
@@ -41,7 +41,7 @@ def denoise(
     _blur(guess, spare, wide, 2, stride, start, stop)
     spread = MEDIUM_DEVIATION * deviation
     level, gain = _ramp(noise, 1 - 2 * noise)
-    dense_level, dense_gain = _ramp(noise + 0.05, 3 * spread)
+    dense_level, dense_gain = _ramp(noise + 0.05, 2 * spread)
     for at in range(start, stop, BYTES):
         dense = _rise(simd.load(wide, at, BYTES), dense_level, dense_gain)
         shape = _rise(simd.load(guess, at, BYTES), level, gain)
@@ -53,7 +53,7 @@ def denoise(
         densest = simd.zeros(np.uint8, BYTES)
         for at in range(start, stop, BYTES):
             densest = simd.maximum(densest, simd.load(wide, at, BYTES))
-        core_level = min(core_level, int(255 * noise + 0.7 * (simd.largest(densest) - 255 * noise)))
+        core_level = min(core_level, int(255 * noise + 0.5 * (simd.largest(densest) - 255 * noise)))
     for at in range(start, stop, BYTES):
         is_core = simd.load(wide, at, BYTES) > core_level
         simd.store(wide, at, simd.select(is_core, 255, simd.zeros(np.uint8, BYTES)))

@@ -35,7 +35,7 @@ RIM = MIDDLE - 1  # edges fade out toward this circle, so the grid's corners nev
 _TURNS = 2 * np.pi * np.arange(DIRECTIONS) / DIRECTIONS
 _ORDERS = np.array([0, 1, 1, 2, 2, 3, 3, 4])
 IS_SINE = np.array([0, 1, 0, 1, 0, 1, 0, 0])  # a reflection negates these channels
-_ORDER_WEIGHTS = np.array([1.2, 1.0, 1.4, 1.4, 1.2])
+_ORDER_WEIGHTS = np.array([1.2, 1.0, 1.3, 1.5, 1.1])
 _CHANNELS = _ORDER_WEIGHTS[_ORDERS] * np.cos(np.outer(_TURNS, _ORDERS) - IS_SINE * np.pi / 2)
 CHANNEL_TABLE = _CHANNELS.astype(np.float32)
 
@@ -49,7 +49,7 @@ def _wave_table(orders: NDArray[Any], weights: NDArray[Any]) -> Floats:
 # Low harmonics are the steadiest, but harmonic 0 is much alike in all shapes, and an inner ring
 # is too short to carry high ones.
 _M, _RADII = np.arange(HARMONICS), np.linspace(INNER_RING, OUTER_RING, RINGS)[:, None, None]
-_WEIGHTS = np.where(_M, 0.35 + 0.65 * np.exp(-0.5 * (_M / 5) ** 2), 0.4)
+_WEIGHTS = np.where(_M, 0.35 + 0.65 * np.exp(-0.5 * (_M / 5) ** 2), 0.37)
 WAVE_TABLE = _wave_table(_M, _WEIGHTS * np.exp(-0.5 * (_M / (12 * _RADII)) ** 2))
 # The detail's weights rise to make up for the smoothing.
 DETAIL_TABLE = _wave_table(_M + HARMONICS, 0.35 * (1 + _M / HARMONICS) ** 1.5)

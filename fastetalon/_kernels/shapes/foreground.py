@@ -29,6 +29,7 @@ PLANES = 4
 FLOATS = cpu.lanes(np.float32)
 FAINT = 16  # less coverage than this is ringing or paper
 FEWEST_SPECKS = 4  # fewer lone pixels than this belong to the shape
+MOST_DOTS = 0.02  # a greater share of lone pixels is noise, even if there is nothing else
 
 
 @kernel
@@ -65,7 +66,7 @@ def extract(
                 shape["status"], shape["offset"] = DONE, used
                 used += shape["width"] * shape["height"]
                 break
-            if noise > 0.02:
+            if noise > MOST_DOTS:
                 break
         unfinished += shape["status"] != DONE
     return unfinished
