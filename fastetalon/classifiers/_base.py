@@ -173,14 +173,6 @@ def generator(random_state: Any) -> np.random.Generator:
         ) from None
 
 
-def aligned(rows: int, columns: int, multiple: int = 1) -> NDArray[np.float32]:
-    """Return zeros that start on a cache line, with `columns` rounded up to a `multiple`."""
-    columns += -columns % multiple
-    space = np.zeros(rows * columns + 16, np.float32)
-    start = -space.__array_interface__["data"][0] % 64 // 4
-    return space[start : start + rows * columns].reshape(rows, columns)
-
-
 def padded(table: Table, multiple: int) -> NDArray[np.float64]:
     """Return a table in float64, with columns of zeros added up to a `multiple`."""
     out = np.zeros((len(table), table.shape[1] + -table.shape[1] % multiple))

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from fastetalon._kernels import solvers
 from fastetalon._kernels.network import BATCH, LANES, Floats, Lesson, Network
-from fastetalon.classifiers._base import WORK_PER_CALL, Codes, aligned
+from fastetalon._runtime.arrays import aligned
+from fastetalon.classifiers._base import WORK_PER_CALL, Codes
 
 # Each solver's usual number of epochs. Adam's depends on the number of rows.
 SOLVERS = {
@@ -38,19 +39,24 @@ class Plan(NamedTuple):
     momentum: float
 
 
+def _widths(hidden: int, classes: int) -> list[int]:
+    """Return the columns of each layer, in whole vectors."""
+    return [units + -units % LANES for units in (hidden + 1, classes)]
+
+
 def network(inputs: int, hidden: int, classes: int) -> Network:
     """Return a network of zeros."""
-    widths = [units + -units % LANES for units in (hidden + 1, classes)]
+    widths = _widths(hidden, classes)
     split = (inputs + 1) * widths[0]
-    flat = aligned(1, split + (hidden + 1) * widths[1])[0]
+    flat = aligned((split + (hidden + 1) * widths[1],))
     return Network(flat, flat[:split].reshape(-1, widths[0]), flat[split:].reshape(-1, widths[1]))
 
 
 def lesson(rows: Floats, codes: Codes, hidden: int, classes: int, softmax: bool) -> Lesson:
     """Return a training set, whose `rows` end in a column of ones, with room to work on it."""
-    batch = min(BATCH, len(rows))
-    units, errors, backward = (aligned(n, hidden + 1, LANES) for n in (batch, batch, classes))
-    inputs, outputs = aligned(batch, rows.shape[1]), aligned(batch, classes, LANES)
+    batch, widths = min(BATCH, len(rows)), _widths(hidden, classes)
+    units, errors, backward = (aligned((n, widths[0])) for n in (batch, batch, classes))
+    inputs, outputs = aligned((batch, rows.shape[1])), aligned((batch, widths[1]))
     return Lesson(rows, codes, softmax, inputs, units, errors, outputs, backward)
 
 
@@ -71,7 +77,7 @@ def train(
     if not plan.softmax:  # each output starts at its share, or the first steps saturate them all
         weights.second[hidden, :classes] = -math.log(max(classes - 1, 1))
         weights.second[hidden] -= weights.second[:hidden].sum(axis=0) / 2
-    direction, squares = aligned(2, len(weights.flat))
+    direction, squares = aligned((2, len(weights.flat)))
     rate = _default_rate(plan, features, classes) if plan.rate is None else plan.rate
     state = solvers.Descent(
         weights, room[0], room[1], room[2], direction, squares, np.array([rate])

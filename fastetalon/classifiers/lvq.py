@@ -6,13 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels import quantization as kernels
+from fastetalon._runtime.arrays import aligned
 from fastetalon._tables import check_finite
 from fastetalon.classifiers._base import (
     WORK_PER_CALL,
     Codes,
     Learnt,
     Table,
-    aligned,
     choice,
     floats,
     generator,
@@ -114,10 +114,10 @@ def _train(
 ) -> Table:
     """Return the prototypes that begin as the rows `starts`, after each (rule, rate, epochs)."""
     count = len(starts)
-    columns = aligned(rows.shape[1], count, kernels.TILE)
+    columns = aligned((rows.shape[1], count + -count % kernels.TILE))
     owners = np.full(columns.shape[1], -1, np.int32)
     columns[:, :count], owners[:count] = rows[starts].T, codes[starts]
-    squares, chunk = aligned(1, len(owners))[0], WORK_PER_CALL // columns.size + 1
+    squares, chunk = aligned(owners.shape), WORK_PER_CALL // columns.size + 1
     for rule, rate, epochs in phases:
         rates, fall = np.full(len(owners), rate), rate / max(epochs * len(rows), 1)
         for epoch in range(epochs):
