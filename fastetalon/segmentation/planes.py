@@ -1,5 +1,7 @@
 """Allocate planes and tables for the kernels, and run those."""
 
+import weakref
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -13,8 +15,11 @@ from fastetalon._kernels.frames.planes import PAD, Planes
 from fastetalon._kernels.frames.runs import PIECE_COLUMNS, RUN_COLUMNS, Table
 from fastetalon._runtime.threads import get_threads, run_blocks
 
-_FILTER_NS = 0.06  # for one pixel of one channel
+_FILTER_NS = 0.07  # for one pixel of one channel
 _BAND_ROWS = 256  # so few are not worth sharing
+# The allocator recycles only smaller blocks, and threads are slow to fault in fresh pages together.
+_RECYCLED_BYTES = range(32 << 20, 80 << 20)
+_spare_blocks: deque[memoryview] = deque(maxlen=2)
 
 
 class Pieces(NamedTuple):
@@ -36,8 +41,17 @@ def size_of(planes: Planes) -> tuple[int, int]:
 
 
 def new_planes(channels: int, height: int, width: int) -> Planes:
-    """Return uninitialised planes."""
-    return np.empty((channels, height, width + PAD), np.uint8)
+    """Return uninitialised planes; large ones pass their memory on, once they are spent."""
+    size = channels * height * (width + PAD)
+    if size not in _RECYCLED_BYTES:
+        return np.empty((channels, height, width + PAD), np.uint8)
+    try:
+        block = _spare_blocks.pop()
+    except IndexError:
+        block = np.empty(_RECYCLED_BYTES.stop, np.uint8).data
+    flat = np.frombuffer(block, np.uint8, size)  # the base of every view
+    weakref.finalize(flat, _spare_blocks.append, block)
+    return flat.reshape(channels, height, -1)
 
 
 def as_planes(pixels: NDArray[np.uint8]) -> Planes:

@@ -4,7 +4,14 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from fastetalon._kernels.frames.runs import AREA
-from fastetalon.segmentation.planes import as_planes, despeckled, halved, pieces_above, size_of
+from fastetalon.segmentation.planes import (
+    as_planes,
+    despeckled,
+    halved,
+    new_planes,
+    pieces_above,
+    size_of,
+)
 
 quick = settings(max_examples=40, deadline=None, derandomize=True)
 
@@ -53,3 +60,12 @@ def test_pieces_are_connected_components(picture, threshold, gap):
     labels = ndimage.label(grown, np.ones((3, 3)))[0][np.pad(mask, gap)]
     pieces = pieces_above(as_planes(picture), threshold, gap)
     assert pieces.table[:, AREA].tolist() == np.bincount(labels)[1:].tolist()
+
+
+def test_large_planes_are_recycled_only_when_no_view_is_left():
+    view = new_planes(3, 3000, 4000)[:1]
+    address = view.ctypes.data
+    other = new_planes(3, 3000, 4000)
+    assert not np.shares_memory(view, other)
+    del view
+    assert new_planes(2, 4000, 5000).ctypes.data == address

@@ -191,7 +191,7 @@ def paint(
 def lay_out(
     pieces: Table, width: int, height: int, boxes: NDArray[np.int64], cut: NDArray[np.bool_]
 ) -> int:
-    """Give each piece a box with room for its fringe, one after another; return their total size."""
+    """Give each piece a box with room for its fringe, one after another; return their size."""
     size = 0
     for piece in range(len(pieces)):
         left, top = pieces[piece, LEFT], pieces[piece, TOP]

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from fastetalon._kernels.frames.planes import BYTES, Planes, width_of
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
+from fastetalon._runtime.simd.prefetch import prefetch
 
 Table = NDArray[np.int32]
 
@@ -25,6 +26,7 @@ def find_runs(plane: Planes, threshold: int, top: int, bottom: int, runs: Table)
     for y in range(top, bottom):
         inside = 0
         for x in range(0, width + 1, 64):
+            prefetch(plane, (y + 2) * plane.shape[2] + x)  # past the branches that are mispredicted
             word = 0
             for part in range(0, 64, BYTES):
                 above = simd.load(plane, (0, y, x + part + 1), BYTES) > threshold
