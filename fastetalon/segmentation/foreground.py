@@ -20,6 +20,7 @@ from fastetalon.segmentation.planes import (
     in_bands,
     new_planes,
     pieces_above,
+    recycled_planes,
     size_of,
 )
 
@@ -140,7 +141,7 @@ def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
     for limits in _limits(grid, patches, tolerance, sign):
         background.grow_background(grid.cells, *patches, limits, shift - grid.shift, work, taken)
 
-    out = new_planes(2, height, width)
+    out = recycled_planes(2, height, width)
 
     def work_on(start: int, stop: int) -> None:
         lines = aligned((2, len(planes), width + -width % LANES))

@@ -13,13 +13,14 @@ from fastetalon._kernels.frames import planes as filters
 from fastetalon._kernels.frames import runs as components
 from fastetalon._kernels.frames.planes import PAD, Planes
 from fastetalon._kernels.frames.runs import PIECE_COLUMNS, RUN_COLUMNS, Table
-from fastetalon._runtime.threads import get_threads, run_blocks
+from fastetalon._runtime.threads import run_blocks
 
 _FILTER_NS = 0.07  # for one pixel of one channel
-_BAND_ROWS = 256  # so few are not worth sharing
-# The allocator recycles only smaller blocks, and threads are slow to fault in fresh pages together.
-_RECYCLED_BYTES = range(32 << 20, 80 << 20)
-_spare_blocks: deque[memoryview] = deque(maxlen=2)
+_BAND_ROWS = 128
+# The allocator hands a frame's worth of memory back to the system. To fault it in again takes
+# longer than to segment the frame, above all from several threads, so a few blocks are kept.
+_RECYCLED_BYTES = range(1 << 17, 80 << 20)
+_spare_blocks: deque[memoryview] = deque(maxlen=4)
 
 
 class Pieces(NamedTuple):
@@ -30,9 +31,8 @@ class Pieces(NamedTuple):
 
 
 def in_bands(work: Callable[[int, int], object], height: int, row_ns: float) -> None:
-    """Share rows among the threads in broad bands, so that they do not fault in the same pages."""
-    rows = -(-height // (2 * get_threads())) if height > _BAND_ROWS else height
-    run_blocks(work, height, row_ns, multiple=rows)
+    """Share rows among the threads in broad bands."""
+    run_blocks(work, height, row_ns, multiple=_BAND_ROWS)
 
 
 def size_of(planes: Planes) -> tuple[int, int]:
@@ -41,14 +41,20 @@ def size_of(planes: Planes) -> tuple[int, int]:
 
 
 def new_planes(channels: int, height: int, width: int) -> Planes:
-    """Return uninitialised planes; large ones pass their memory on, once they are spent."""
+    """Return uninitialised planes."""
+    return np.empty((channels, height, width + PAD), np.uint8)
+
+
+def recycled_planes(channels: int, height: int, width: int) -> Planes:
+    """Return uninitialised planes, whose memory passes to a later call once no view is left."""
     size = channels * height * (width + PAD)
     if size not in _RECYCLED_BYTES:
-        return np.empty((channels, height, width + PAD), np.uint8)
+        return new_planes(channels, height, width)
     try:
-        block = _spare_blocks.pop()
+        while len(block := _spare_blocks.pop()) < size:
+            pass
     except IndexError:
-        block = np.empty(_RECYCLED_BYTES.stop, np.uint8).data
+        block = np.empty(size, np.uint8).data
     flat = np.frombuffer(block, np.uint8, size)  # the base of every view
     weakref.finalize(flat, _spare_blocks.append, block)
     return flat.reshape(channels, height, -1)
@@ -57,7 +63,7 @@ def new_planes(channels: int, height: int, width: int) -> Planes:
 def as_planes(pixels: NDArray[np.uint8]) -> Planes:
     """Split a grey or RGB picture into planes."""
     height, width = pixels.shape[:2]
-    out = new_planes(1 if pixels.ndim == 2 else 3, height, width)
+    out = recycled_planes(1 if pixels.ndim == 2 else 3, height, width)
     return _filtered(filters.unpack, pixels.reshape(height, -1), out)
 
 

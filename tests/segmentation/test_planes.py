@@ -8,8 +8,8 @@ from fastetalon.segmentation.planes import (
     as_planes,
     despeckled,
     halved,
-    new_planes,
     pieces_above,
+    recycled_planes,
     size_of,
 )
 
@@ -63,9 +63,9 @@ def test_pieces_are_connected_components(picture, threshold, gap):
 
 
 def test_large_planes_are_recycled_only_when_no_view_is_left():
-    view = new_planes(3, 3000, 4000)[:1]
+    view = recycled_planes(3, 600, 800)[:1]
     address = view.ctypes.data
-    other = new_planes(3, 3000, 4000)
+    other = recycled_planes(3, 600, 800)
     assert not np.shares_memory(view, other)
     del view
-    assert new_planes(2, 4000, 5000).ctypes.data == address
+    assert recycled_planes(2, 700, 700).ctypes.data == address
