@@ -10,6 +10,7 @@ import numbers
 import os
 import threading
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 
 # Below this a second thread costs more to wake than it saves.
@@ -66,16 +67,16 @@ def run_blocks(
         return
 
     threads = get_threads()
-    blocks = _cut(count, item_ns, multiple, threads)
+    blocks = [partial(work, *block) for block in _cut(count, item_ns, multiple, threads)]
     waiting = iter(blocks)
     errors: dict[int, BaseException] = {}
 
     def take_blocks(caught: type[BaseException] = BaseException) -> None:
         for block in waiting:
             try:
-                work(*block)
+                block()
             except caught as error:
-                errors[block[0]] = error
+                errors[block.args[0]] = error
                 blocks.clear()
 
     tickets = [threading.Lock() for _ in range(min(threads, len(blocks)) - 1)]
@@ -89,6 +90,7 @@ def run_blocks(
         blocks.clear()
         all(ticket.acquire(timeout=_GRACE_S) for ticket in tickets)
         raise
+    blocks.clear()  # withdrawn offers wait in a busy pool's queue, and must keep no arrays alive
     if errors:
         raise errors.pop(min(errors))
 

@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -45,6 +46,22 @@ def test_nested_jobs_finish():
     done = []
     run_blocks(lambda *_: run_blocks(lambda *_: done.append(1), 6, 1e9), 6, 1e9)
     assert len(done) == 36
+
+
+def test_a_busy_pool_keeps_no_finished_job_alive():
+    meeting, survivors = threading.Barrier(3, timeout=60), []
+
+    def run_inner_job(start, stop):
+        meeting.wait()
+        array = np.zeros((7, 7))
+        reference = weakref.ref(array)
+        run_blocks(array.item, 6, 1e9)
+        del array
+        survivors.append(reference())
+        meeting.wait()
+
+    run_blocks(run_inner_job, 3, 1e9)
+    assert survivors == [None] * 3
 
 
 def test_the_earliest_error_is_raised():
