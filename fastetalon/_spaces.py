@@ -37,7 +37,7 @@ METRICS = {
 _LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
 PAIR_BYTE_NS = 0.0021  # roughly, for one byte of one pair in a packed tile
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
-_PIECE_BYTES = 1 << 19
+_PIECE_BYTES, _SLAB_BYTES = 1 << 19, 1 << 22
 _LONGEST_PACKED_ROW, _SHORTEST_RAW_ROW = 256, 128
 _EXACT_IN_FLOAT64 = 2**53
 
@@ -63,7 +63,8 @@ class Space:
         self.is_deep = self.layout.stride > 1
         self.word, self.score = self.metric.word, np.dtype(self.metric.score)
         self.row_bytes: int = self.depth * np.dtype(self.word).itemsize
-        self.pair_ns = 0.03 + PAIR_BYTE_NS * self.row_bytes * (1.5 if self.is_deep else 1)
+        self.slab_rows = _SLAB_BYTES // self.row_bytes or 1
+        self.pair_ns = 0.03 + PAIR_BYTE_NS * self.row_bytes * (2.3 if self.is_deep else 1)
         is_squares = any(self.metric is on["squares"] for on in metrics.ON_FLOATS.values())
         self.can_screen = is_squares and self.depth <= _LONGEST_BYTE_ROW
         self.kernel = cache(partial(sweep_kernel, self.metric, self.layout))

@@ -40,6 +40,8 @@ def as_table(values: ArrayLike, name: str, dtype: DTypeLike | None = None) -> ND
 
 def as_real_array(values: ArrayLike, name: str) -> NDArray[Any]:
     """Return `values` as an array of any shape, in a dtype that kernels take."""
+    if type(values) is np.ndarray and values.dtype in _READY:
+        return values
     if hasattr(values, "toarray"):
         raise TypeError(f"{name} is sparse, which is not supported: pass {name}.toarray()")
     if isinstance(values, list | tuple) and any(hasattr(row, "recordmask") for row in values):

@@ -130,7 +130,7 @@ def test_no_bit_depends_on_batches_threads_or_roles(columns, metric):
 def test_many_slabs_answer_as_one(n, threads, monkeypatch):
     X, Y = table(n, 6), table(1001, 6)
     whole = fe.pairwise_distances(X, Y)
-    monkeypatch.setattr(walk, "_SLAB_BYTES", 100 * Y[0].nbytes)
+    monkeypatch.setattr(Index(Y)._query(X)[1], "slab_rows", 100)
     fe.set_threads(threads)
     np.testing.assert_array_equal(fe.pairwise_distances(X, Y), whole)
     assert_all_three_agree(X, Y, "euclidean", [1, 7, 150])
@@ -161,10 +161,10 @@ HARD_TO_SCREEN = {
 
 @pytest.mark.parametrize("change", HARD_TO_SCREEN.values(), ids=HARD_TO_SCREEN)
 @pytest.mark.parametrize(("dtype", "columns"), [("float32", 5), ("float32", 277), ("float64", 47)])
-@pytest.mark.parametrize("close_call_ns", [1e-6, 25], ids=["never giving up", "giving up"])
-def test_screening_is_exact(close_call_ns, dtype, columns, change, monkeypatch):
+@pytest.mark.parametrize("saved_ns", [1e6, 50], ids=["never giving up", "giving up"])
+def test_screening_is_exact(saved_ns, dtype, columns, change, monkeypatch):
     monkeypatch.setattr(walk, "screened_slab_rows", lambda *_: 250)
-    monkeypatch.setattr(screening, "_row_ns", lambda _: close_call_ns)
+    monkeypatch.setattr(screening, "_saved_ns", lambda *_: saved_ns)
     X, Y = (change(table(rows, columns, dtype)).astype(dtype) for rows in (150, 520))
     X[:20] = Y[300:320]
     X[20:25] *= 3
@@ -283,7 +283,16 @@ def test_bad_values_are_named(name, value, word, metric):
 
 @pytest.mark.parametrize(
     ("n", "m", "columns", "k"),
-    [(1, 9, 3, 1), (3000, 5, 3, 1), (2, 40_000, 47, 2), (500, 900, 277, 1), (9, 99, 3, 50)],
+    [
+        *(
+            (n, m, columns, 1)
+            for n, m in [(1, 9), (4, 9), (3000, 4), (3000, 5)]
+            for columns in (3, 277)
+        ),
+        (2, 40_000, 47, 2),
+        (500, 900, 277, 1),
+        (9, 99, 3, 50),
+    ],
 )
 @pytest.mark.parametrize("name", ["X", "Y"])
 def test_every_route_sees_the_last_value(name, n, m, columns, k):

@@ -104,8 +104,10 @@ class Index:
         try:
             if self._keeps and not kept:
                 kept = self._kept[space] = walk.packed_slabs(space, self.Y)
-            if len(kept) == 1 == len(X) and extra.shape[-1] <= walk.LARGE_K:
-                peak = kept[0].sweep(reduce, space.encode(X), out, extra)
+            is_light = reduce is not reductions.smallest or out.shape[1] <= walk.LARGE_K
+            if len(X) == 1 and is_light and 0 < len(self.Y) <= space.slab_rows:  # nothing to plan
+                slab = kept[0] if kept else Slab(space, space.encode(self.Y), 0)
+                peak = slab.sweep(reduce, space.encode(X), out, extra)
             elif out.size:
                 peak = walk.fill(reduce, space, X, self.Y, kept, out, extra)
         except BadValuesError:

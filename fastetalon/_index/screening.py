@@ -36,13 +36,22 @@ _CLOSE_CALLS_PER_RANK = 1.25
 
 
 def _row_ns(space: Space) -> float:
-    """Return the cost of rounding one row, which is also about that of one close call."""
-    return 20 + 0.035 * space.row_bytes
+    """Return the cost of rounding one row."""
+    return 20 + 0.045 * space.row_bytes
+
+
+def _close_call_ns(space: Space) -> float:
+    return 20 + (0.015 if space.is_deep else 0.035) * space.row_bytes
 
 
 def _query_ns(space: Space, m: int, k: int) -> float:
     pairs_ns = m * (_SCANNED_PAIR_NS + _GRID_BYTE_NS * space.depth)
-    return _QUERY_NS + pairs_ns + (1 + _CLOSE_CALLS_PER_RANK * k) * _row_ns(space)
+    return _QUERY_NS + _row_ns(space) + pairs_ns + _CLOSE_CALLS_PER_RANK * k * _close_call_ns(space)
+
+
+def _saved_ns(space: Space, m: int, k: int) -> float:
+    """Return what screening saves on one query, if close calls are few."""
+    return m * space.pair_ns + _RANK_NS * (k - 1) - _query_ns(space, m, k)
 
 
 def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
@@ -51,8 +60,7 @@ def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
         return 0
     slabs = -(-m // min(LONGEST_SLAB, _SLAB_BYTES // space.row_bytes))
     rows = -(-m // slabs)
-    screened_ns = _SETUP_NS + 1.5 * rows * _row_ns(space) + n * _query_ns(space, rows, k)
-    return rows if screened_ns < n * (rows * space.pair_ns + _RANK_NS * (k - 1)) else 0
+    return rows if n * _saved_ns(space, rows, k) > _SETUP_NS + 1.5 * rows * _row_ns(space) else 0
 
 
 class Screen(Slab):
@@ -80,9 +88,10 @@ class Screen(Slab):
 
     def run(self, reduce: Reduce, X: Table, out: Table, extra: Table) -> float:
         """Find the nearest of these rows to those of X, on all threads."""
-        space = self.space
+        space, m, k = self.space, len(self.words), out.shape[1]
         screen = screening_kernel(space.metric, space.layout)
-        patience, room = space.pair_ns / _row_ns(space), threading.local()
+        patience = _CLOSE_CALLS_PER_RANK * k + _saved_ns(space, m, k) / _close_call_ns(space)
+        room = threading.local()
 
         def screen_block(start: int, stop: int) -> float:
             rows, done, peak = space.encode(X[start:stop]), 0, 0.0
@@ -101,7 +110,7 @@ class Screen(Slab):
                 outputs[0][done:], outputs[1][done:] = rest
             return space.checked(peak)
 
-        row_ns = _query_ns(space, len(self.words), out.shape[1])
+        row_ns = _query_ns(space, m, k)
         return max(self._peak, over_blocks(screen_block, len(X), space.piece(X), row_ns))
 
     def _new_scratch(self) -> Scratch:

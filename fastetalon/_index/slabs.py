@@ -16,7 +16,7 @@ CHUNK_BYTES, _BRIEF_CHUNK_BYTES, _FEW_ROWS = 1 << 18, 1 << 14, 8
 
 # Rough costs in nanoseconds. They steer the choice between routes that all give the same answer.
 _PACKED_BYTE_NS, _SCATTER_NS, _HEAP_NS, _SMALL_JOB_NS = 0.025, 0.3, 10.0, 200_000
-_BLOCK_NS, _GRAIN = 250_000, 32
+_BLOCK_NS, _GRAIN = 2_000_000, 32
 
 
 class Slab:
@@ -106,14 +106,13 @@ class Slab:
 
 def over_blocks(work: Callable[[int, int], float], count: int, piece: int, row_ns: float) -> float:
     """Run `work(start, stop)` on all threads, `piece` rows at most a call; return its maximum."""
-    peaks, jobs = [0.0], [work]
+    peaks = [0.0]
 
     def in_pieces(start: int, stop: int) -> None:
-        peaks.append(max(jobs[0](at, min(at + piece, stop)) for at in range(start, stop, piece)))
+        peaks.append(max(work(at, min(at + piece, stop)) for at in range(start, stop, piece)))
 
     # A block's Python holds the GIL, so blocks are long, and as many for each thread.
     threads = get_threads()
     blocks = threads * math.ceil(count * row_ns / (threads * _BLOCK_NS))
     run_blocks(in_pieces, count, row_ns, multiple=_GRAIN * math.ceil(count / (blocks * _GRAIN)))
-    jobs.clear()  # a busy pool keeps cancelled tasks in its queue, and they would keep the slab
     return max(peaks)

@@ -11,7 +11,6 @@ from fastetalon._kernels.distances import reductions
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._spaces import Space, Table
 
-_SLAB_BYTES = 1 << 22
 # With fewer queries and results than this, threads share out the slabs instead of the queries.
 _FEW_QUERIES, _FEW_RESULTS = 512, 4096
 # Past this k, and this share of Y, a heap is slower than selecting from whole rows of distances.
@@ -21,7 +20,7 @@ _SLAB_NS, _SLAB_QUERY_NS, _SELECTED_PAIR_NS = 100_000, 10_000, 2.0
 
 def packed_slabs(space: Space, Y: Table) -> list[Slab]:
     """Return the slabs of Y, ready for many walks."""
-    starts = range(0, len(Y), _SLAB_BYTES // space.row_bytes or 1)
+    starts = range(0, len(Y), space.slab_rows)
     return [slab.pack() for slab in _cut(Slab, space, Y, starts)]
 
 
@@ -39,7 +38,7 @@ def fill(
     if k > LARGE_K and k > _LARGE_SHARE * m:
         return _select(space, X, Y, kept, out, extra)
     kind: type[Slab] = Slab
-    rows = _SLAB_BYTES // space.row_bytes or 1
+    rows = space.slab_rows
     if k and (screened_rows := screened_slab_rows(space, n, m, k)):
         kind, rows, kept = Screen, screened_rows, []
     if m <= rows:

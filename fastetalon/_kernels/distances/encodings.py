@@ -1,7 +1,7 @@
 """Turning rows of values into rows of words, and checking the size of floats."""
 
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,50 +11,61 @@ from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
 from fastetalon._runtime.simd.bytes import dot_bytes
+from fastetalon._runtime.simd.prefetch import prefetch
 
 BYTES = cpu.VECTOR_BYTES
 WORDS = cpu.lanes(np.int32)
 DOUBLES = 2 * cpu.lanes(np.float64)
+BYTES_AHEAD = 4096  # how far a pass over a table prefetches
 _SMALLEST_NORMAL = float(np.finfo(np.float64).tiny)
 
 
-@helper
-def _no_peak(table: NDArray[Any], start: int, stop: int, peak: float) -> float:
-    return peak
+class Gauge(NamedTuple):
+    """How to find a *peak*, the largest magnitude among floats. A NaN counts as infinite.
+
+    `watch(tops, values)` raises each lane of `tops`, `peak_of(tops, peak)` raises `peak` to them,
+    and `find(table, start, stop, peak)` does both for some rows. Integers leave `peak` as it is.
+    """
+
+    watch: Helper
+    peak_of: Helper
+    find: Helper
 
 
 @cache
-def peak_finder(word: Any) -> Helper:
-    """Make `find(table, start, stop, peak)`, which raises `peak` to the rows' largest magnitude.
-
-    A NaN counts as infinite. Integers need no check, and leave `peak` as it is.
-    """
+def gauge(word: Any) -> Gauge:
+    """Return the gauge for one kind of word."""
     if not issubclass(word, np.floating):
-        return _no_peak
-    lanes, integer = cpu.lanes(word), np.int32 if word is np.float32 else np.int64
-    two = 2 * lanes
+        return Gauge(
+            helper(lambda tops, values: tops),
+            helper(lambda tops, peak: peak),
+            helper(lambda table, start, stop, peak: peak),
+        )
+    lanes, integer = 2 * cpu.lanes(word), np.int32 if word is np.float32 else np.int64
     infinity = int(np.array(np.inf, word).view(integer))
 
     @helper
-    def magnitudes(x: Vector) -> Vector:
-        """Return the bits, which sort as the magnitudes do, with NaN last."""
-        return simd.reinterpret(simd.absolute(x), integer)
+    def watch(tops: Vector, values: Vector) -> Vector:
+        """Compare the bits, which sort as the magnitudes do, with NaN last."""
+        bits = simd.reinterpret(simd.absolute(values), integer)
+        return simd.reinterpret(simd.maximum(simd.reinterpret(tops, integer), bits), word)
+
+    @helper
+    def peak_of(tops: Vector, peak: float) -> float:
+        top = simd.largest(simd.reinterpret(tops, integer))
+        found = simd.lane(simd.reinterpret(simd.splat(integer(min(top, infinity)), 1), word), 0)
+        return found if found > peak else peak
 
     @helper
     def find(table: NDArray[Any], start: int, stop: int, peak: float) -> float:
         at, end = start * table.shape[1], stop * table.shape[1]
-        top = simd.zeros(integer, lanes)
-        while at + two < end:
-            pair = magnitudes(simd.load(table, at, two))
-            top = simd.maximum(top, simd.maximum(simd.first_half(pair), simd.second_half(pair)))
-            at += two
-        while at < end:
-            top = simd.maximum(top, magnitudes(simd.load_first(table, at, lanes, end - at)))
+        tops = simd.zeros(word, lanes)
+        while at + lanes < end:
+            tops = watch(tops, simd.load(table, at, lanes))
             at += lanes
-        found = simd.largest(simd.reinterpret(simd.minimum(top, infinity), word))
-        return found if found > peak else peak
+        return peak_of(watch(tops, simd.load_first(table, at, lanes, end - at)), peak)
 
-    return find
+    return Gauge(watch, peak_of, find)
 
 
 @kernel
@@ -63,6 +74,7 @@ def encode_bits(table: NDArray[np.uint8], words: NDArray[np.int32]) -> None:
     depth = table.shape[1]
     for row in range(len(table)):
         for word in range(depth // 64):
+            prefetch(table, row * depth + 64 * word + BYTES_AHEAD)
             bits = simd.bits(simd.load(table, (row, 64 * word), 64) != 0)
             simd.store(words, (row, 2 * word), simd.reinterpret(simd.splat(bits, 1), np.int32))
         for word in range(depth // 64 * 2, words.shape[1]):
@@ -92,6 +104,7 @@ def encode_bytes(table: NDArray[np.uint8], words: NDArray[np.int32]) -> None:
     for row in range(len(table)):
         tags = simd.zeros(np.int32, WORDS), simd.zeros(np.int32, WORDS)
         for at in range(0, depth, BYTES):
+            prefetch(table, row * depth + at + BYTES_AHEAD)
             values = simd.load_first(table, (row, at), BYTES, depth - at)
             tags = append_bytes(values, tags, words, row, at >> 2)
         append_tags(tags, words, row)

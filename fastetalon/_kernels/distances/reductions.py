@@ -131,15 +131,14 @@ def limits_kernel(score: Any) -> Helper:
             radius = simd.load_first(radii, at, lanes, len(radii) - at)
             if simd.count_bits(simd.bits(radius >= 0)) < lanes:
                 return False
-            # Rounding leaves the answer within a few floats of the guess, so try them in turn.
+            # Rounding leaves the answer within a few floats of the guess, so bisect those.
             guess = simd.minimum(scores_of(simd.absolute(radius), divisor), largest)
             bits = simd.reinterpret(simd.convert(guess, score), integer)
-            limit = simd.zeros(score, lanes)
-            for nudge in range(-4, 4):
-                trial = simd.reinterpret(simd.maximum(bits + nudge, 0), score)
-                fits = simd.convert(distances_of(trial, divisor), np.float64) <= radius
-                limit = simd.select(fits, trial, limit)
-            simd.store_first(limits, at, limit, len(radii) - at)
+            bits = simd.maximum(bits - 4, 0)
+            for nudge in (4, 2, 1):
+                trial = distances_of(simd.reinterpret(bits + nudge, score), divisor)
+                bits = simd.select(simd.convert(trial, np.float64) <= radius, bits + nudge, bits)
+            simd.store_first(limits, at, simd.reinterpret(bits, score), len(radii) - at)
         return True
 
     return find_limits

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 from fastetalon._kernels.distances import heaps, reductions
 from fastetalon._kernels.distances.encodings import (
     BYTES,
+    BYTES_AHEAD,
     WORDS,
     append_bytes,
     append_tags,
-    peak_finder,
+    gauge,
 )
 from fastetalon._kernels.distances.metrics import ON_GRID, Helper, Metric
 from fastetalon._kernels.distances.sweep import first_aligned, sweep_kernel
@@ -30,7 +31,6 @@ from fastetalon._runtime.simd.prefetch import prefetch
 
 TOP_LEVEL = 255
 SCAN = 64  # squares on the grid are read this many at a time
-_LINES_AHEAD = 64
 _TURNS, _NO_KEY = 64, 0x7F800000  # the bits of infinity
 LONGEST_SLAB = SCAN * _TURNS
 _MARGIN = 1 + 2**-20  # covers the rounding of those squares and of their bounds to float32
@@ -70,20 +70,21 @@ class Scratch(NamedTuple):
 @cache
 def rounding_kernel(word: Any) -> Helper:
     """Make the kernel that rounds (rows - origin) * scale to bytes, and returns the rows' peak."""
-    find_peak, epsilon = peak_finder(word), float(np.finfo(word).eps)
+    (watch, peak_of, _), epsilon = gauge(word), float(np.finfo(word).eps)
     line_values = 64 // np.dtype(word).itemsize
 
     @kernel
     def round_to_grid(table: Rounded, origin: NDArray[Any], scale: float) -> Any:
         rows, words, errors = table
-        depth, peak = rows.shape[1], 0.0
+        depth, tops = rows.shape[1], simd.zeros(word, BYTES)
         for row in range(len(rows)):
             tags = simd.zeros(np.int32, WORDS), simd.zeros(np.int32, WORDS)
             squares = simd.zeros(word, BYTES)
             for at in range(0, depth, BYTES):
                 for line in range(0, BYTES, line_values):
-                    prefetch(rows, row * depth + at + line + _LINES_AHEAD * line_values)
+                    prefetch(rows, row * depth + at + line + BYTES_AHEAD // rows.itemsize)
                 values = simd.load_first(rows, (row, at), BYTES, depth - at)
+                tops = watch(tops, values)
                 exact = (values - simd.load_first(origin, at, BYTES, depth - at)) * scale
                 clipped = simd.minimum(simd.maximum(exact + 0.5, 0), TOP_LEVEL)
                 levels = simd.convert(clipped, np.int32)
@@ -94,9 +95,7 @@ def rounding_kernel(word: Any) -> Helper:
             # The second term covers the rounding of that sum, and the third that of `exact`.
             error = np.sqrt(np.float64(simd.total(squares)))
             errors[row] = error + epsilon * (error * depth + 2 * TOP_LEVEL * np.sqrt(depth))
-            if row & 7 == 7 or row == len(rows) - 1:
-                peak = find_peak(rows, row & -8, row + 1, peak)
-        return peak
+        return peak_of(tops, 0.0)
 
     return round_to_grid
 
@@ -152,7 +151,8 @@ def _pair_computer(metric: Metric, layout: Layout) -> Helper:
     @helper
     def one_by_one(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
         for at in range(count):
-            fill(Place(Y, scratch.pairs[at, 1], Y, 0), X, scratch.pairs[at, 0], found[at:])
+            place = Place(Y, scratch.pairs[at, 1], scratch.pairs[min(at + 1, count - 1), 1], Y, 0)
+            fill(place, X, scratch.pairs[at, 0], found[at:])
 
     @helper
     def side_by_side(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
@@ -164,7 +164,7 @@ def _pair_computer(metric: Metric, layout: Layout) -> Helper:
                 x = simd.load_first(X, (query, word), WORDS, depth - word)
                 y = simd.load_first(Y, (item, word), WORDS, depth - word)
                 simd.store(scratch.gaps, (at, word), x - y)
-        place = Place(scratch.gaps, 0, scratch.panel, first_aligned(scratch.panel))
+        place = Place(scratch.gaps, 0, 0, scratch.panel, first_aligned(scratch.panel))
         pack(place)
         fill(place, scratch.zero, 0, found)
 
@@ -176,7 +176,7 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
     """Make the kernel that does the work of `reductions.smallest` for squares of floats.
 
     It returns how many queries it answered, and their peak. It stops, spoiling the outputs of the
-    others, once more than `patience` of the pairs have been close calls.
+    others, once the queries have had more than `patience` close calls each.
     """
     round_to_grid, width = rounding_kernel(metric.word), layout.width
     sweep_grid = sweep_kernel(ON_GRID, packed_layout(ON_GRID), reductions.store, False)
@@ -259,7 +259,7 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
             for query in range(start, stop):
                 heaps.begin(out, indices, query, offset > 0)
             results = out[start:stop], indices[start:stop], offset, divisor
-            budget += patience * batch * len(Y.rows)
+            budget += patience * batch
             budget = refine(queries.rows, Y, grid, scratch, results, budget)
             if budget < 0:
                 return start, peak

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.distances.encodings import peak_finder
+from fastetalon._kernels.distances.encodings import WORDS, gauge
 from fastetalon._kernels.distances.metrics import Helper, Metric
 from fastetalon._kernels.distances.reductions import LONGEST_RANKING, Job
 from fastetalon._kernels.distances.tiles import TILE_ROWS, Layout, Place, tile
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
-
-_CHECKED_ROWS = 8 * TILE_ROWS
 
 
 @helper
@@ -24,23 +22,23 @@ def first_aligned(panels: NDArray[Any]) -> Any:
 
 def new_panels(metric: Metric, layout: Layout, items: int, depth: int) -> NDArray[Any]:
     """Return room to pack `items` rows of `depth` words, with slack for alignment and overhang."""
-    if layout.stride > 1:
-        return np.empty(0, metric.word)
-    lanes, width = cpu.lanes(metric.word), layout.width
-    return np.empty(-(-items // width) * width * depth + (width + 1) * lanes, metric.word)
+    width = layout.width
+    size = 0 if layout.stride > 1 else width * (-(-items // width) * depth + WORDS)
+    return np.empty(size, metric.word)
 
 
 @cache
 def pack_kernel(metric: Metric, layout: Layout) -> Helper:
     """Make `pack_all(items, panels)`, which spares later sweeps the packing and the peak."""
-    width, pack, find_peak = layout.width, layout.pack, peak_finder(metric.word)
+    width, pack, find_peak = layout.width, layout.pack, gauge(metric.word).find
 
     @kernel
     def pack_all(items: NDArray[Any], panels: NDArray[Any]) -> float:
         peak = 0.0
         for first in range(0, len(items), width):
             peak = find_peak(items, first, min(first + width, len(items)), peak)
-            pack(Place(items, first, panels, first_aligned(panels) + first * items.shape[1]))
+            at = first_aligned(panels) + first * items.shape[1]
+            pack(Place(items, first, first + width, panels, at))
         return peak
 
     return pack_all
@@ -57,7 +55,9 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
     score, width, pack = metric.score, layout.width, layout.pack
     take, begin, end = reduction(score, width, across)
     fill_one, fill_many = tile(metric, layout, 1), tile(metric, layout, TILE_ROWS)
-    fill_narrow, find_peak = tile(metric, layout.narrow, TILE_ROWS), peak_finder(metric.word)
+    fill_narrow = tile(metric, layout.narrow, TILE_ROWS)
+    _, peak_of, find_peak = gauge(metric.word)
+    checked_rows = TILE_ROWS if layout.stride > 1 else 8 * TILE_ROWS
     tile_size, ranking_size = TILE_ROWS * width, (LONGEST_RANKING + 1) * width
 
     @kernel
@@ -83,21 +83,22 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
             origin = first_aligned(panels)
             if not is_packed:
                 origin -= start * depth
-                peak = find_peak(items, start, stop, peak)
+                if len(rows) % TILE_ROWS == 0:  # otherwise `fill_one` watches them
+                    peak = find_peak(items, start, stop, peak)
                 for first in range(start, stop, width):
-                    pack(Place(items, first, panels, origin + first * depth))
+                    pack(Place(items, first, first + width, panels, origin + first * depth))
             begin(job, start, stop, count)
             row = 0
             while row < len(rows):
-                if start == 0 and row & (_CHECKED_ROWS - 1) == 0:
-                    peak = find_peak(rows, row, min(row + _CHECKED_ROWS, len(rows)), peak)
+                if start == 0 and row & (checked_rows - 1) == 0:
+                    peak = find_peak(rows, row, min(row + checked_rows, len(rows)), peak)
                 height = TILE_ROWS if row + TILE_ROWS <= len(rows) else 1
                 first = start
                 while first < stop:
-                    place = Place(items, first, panels, origin + first * depth)
+                    place = Place(items, first, first + width, panels, origin + first * depth)
                     used = min(width, stop - first)
                     if height == 1:
-                        fill_one(place, rows, row, scores)
+                        peak = peak_of(fill_one(place, rows, row, scores), peak)
                         take(job, 0, row, first, used)
                     else:
                         if 2 * used <= width:

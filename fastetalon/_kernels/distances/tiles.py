@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastetalon._kernels.distances.encodings import gauge
 from fastetalon._kernels.distances.metrics import BYTE_TAGS, Helper, Metric
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper
@@ -23,10 +24,14 @@ TILE_REGISTERS = cpu.REGISTERS // (2 * TILE_ROWS)  # for each row: half of them 
 
 
 class Place(NamedTuple):
-    """Where a tile's items are: from row `first` of `table`, and packed from `panels[at]` on."""
+    """Where a tile's items are: from row `first` of `table`, and packed from `panels[at]` on.
+
+    The tile after it, which is worth fetching meanwhile, starts at row `following`.
+    """
 
     table: NDArray[Any]
     first: int
+    following: int
     panels: NDArray[Any]
     at: int
 
@@ -72,11 +77,11 @@ def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
 
     @helper
     def pack(place: Place) -> None:
-        table, first, panels, at = place
+        table, first, following, panels, at = place
         for lane in range(0, width, lanes):  # spare lanes too: stray denormals would slow all
             for word in range(0, table.shape[1], lanes):
-                for row in range(first + width + lane, first + width + lane + lanes):
-                    prefetch(table, row * table.shape[1] + word)  # for the next panel
+                for row in range(following + lane, following + lane + lanes):
+                    prefetch(table, row * table.shape[1] + word)
                 copy_transposed(table, first + lane, word, panels, at + word * width + lane, width)
 
     narrow = packed_layout(metric, registers // 2) if width == pitch else None
@@ -158,14 +163,15 @@ def deep_layout(metric: Metric, width: int = TILE_REGISTERS) -> Layout:
 def tile(metric: Metric, layout: Layout, height: int) -> Helper:
     """Make `fill(place, rows, row, scores)`, for a `height` of one row or of TILE_ROWS.
 
-    Each row's scores start a full tile's width after the last's.
+    Each row's scores start a full tile's width after the last's. One row leaves time to watch
+    the items, so it returns their `tops`.
     """
     width, stride, read_items, read_row, close, _, narrow = layout
     pitch = width if narrow else 2 * width
     step, accumulator, lanes = metric.step, metric.accumulator, width
     if stride > 1:
         lanes *= cpu.lanes(accumulator)
-    tags = BYTE_TAGS if metric.close else 0
+    tags, watch = BYTE_TAGS if metric.close else 0, gauge(metric.word).watch
 
     @helper
     def advance(sums: Any, place: Place, rows: NDArray[Any], row: int, at: int, count: int) -> Any:
@@ -173,8 +179,8 @@ def tile(metric: Metric, layout: Layout, height: int) -> Helper:
         first = step(sums[0], items, read_row(rows, row, at, count))
         if height == 1:
             for item in range(width if stride > 1 else 0):  # one row is done as fast as items come
-                prefetch(place.table, (place.first + width + item) * rows.shape[1] + at)
-            return first, first, first, first
+                prefetch(place.table, (place.following + item) * rows.shape[1] + at)
+            return first, watch(sums[1], items), first, first
         return (
             first,
             step(sums[1], items, read_row(rows, row + 1, at, count)),
@@ -183,7 +189,7 @@ def tile(metric: Metric, layout: Layout, height: int) -> Helper:
         )
 
     @helper
-    def fill(place: Place, rows: NDArray[Any], row: int, scores: NDArray[Any]) -> None:
+    def fill(place: Place, rows: NDArray[Any], row: int, scores: NDArray[Any]) -> Vector:
         zero = simd.zeros(accumulator, lanes)
         sums = zero, zero, zero, zero
         at, depth = 0, rows.shape[1] - tags
@@ -197,5 +203,6 @@ def tile(metric: Metric, layout: Layout, height: int) -> Helper:
             simd.store(scores, pitch, close(sums[1], place, rows, row + 1))
             simd.store(scores, 2 * pitch, close(sums[2], place, rows, row + 2))
             simd.store(scores, 3 * pitch, close(sums[3], place, rows, row + 3))
+        return sums[1]
 
     return fill
