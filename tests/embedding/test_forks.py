@@ -64,7 +64,7 @@ def test_a_fork_while_another_thread_compiles(install):
 
         event.register("numba:compile", Listener())
         threading.Thread(target=report).start()
-        begun.wait()
+        assert begun.wait(60)
         assert succeeded(fork(lambda: report(at=np.int32(1))))  # another signature, so it compiles
     """
     install(program(source))
@@ -78,7 +78,7 @@ def test_a_fork_while_another_thread_is_in_a_lazy_import(python, model_path, mod
 
         def dawdle(event, arguments):
             importing = sys.modules.get(sys.argv[2])
-            if event == "import" and importing and not begun.is_set():
+            if event == "exec" and importing and not begun.is_set():
                 begun.set()
                 time.sleep(0.3)
 
@@ -87,7 +87,7 @@ def test_a_fork_while_another_thread_is_in_a_lazy_import(python, model_path, mod
 
         sys.addaudithook(dawdle)
         threading.Thread(target=job).start()
-        begun.wait()
+        assert begun.wait(60)
         assert succeeded(fork(job))
     """
     Image.fromarray(fe.datasets.aircraft()[0][2]).save(python.folder / "query.png")
