@@ -30,9 +30,9 @@ _SLAB_BYTES = 1 << 24
 _SHORTEST_BATCH, _LONGEST_BATCH, _BATCH_BYTES = 16, 64, 1 << 19
 
 # Rough costs in nanoseconds. They steer the choice between routes that give the same answer.
-_SETUP_NS, _QUERY_NS, _SCANNED_PAIR_NS, _RANK_NS = 60_000, 15, 0.11, 50
+_SETUP_NS, _QUERY_NS, _SCANNED_PAIR_NS, _RANK_NS = 60_000, 15, 0.11, 1.3
 _GRID_BYTE_NS = PAIR_BYTE_NS * (1 if HAS_VNNI else 2.5)
-_CLOSE_CALLS_PER_RANK = 1.25
+_CLOSE_CALLS_PER_RANK = 2.5
 
 
 def _row_ns(space: Space) -> float:
@@ -51,7 +51,7 @@ def _query_ns(space: Space, m: int, k: int) -> float:
 
 def _saved_ns(space: Space, m: int, k: int) -> float:
     """Return what screening saves on one query, if close calls are few."""
-    return m * space.pair_ns + _RANK_NS * (k - 1) - _query_ns(space, m, k)
+    return m * space.pair_ns + _RANK_NS * (k - 1) * math.sqrt(m) - _query_ns(space, m, k)
 
 
 def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
