@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike, NDArray
 from fastetalon import _foreground, _silhouettes
 from fastetalon._estimator import Estimator
 from fastetalon._labels import accuracy, encode_labels
-from fastetalon._runtime.threads import run_blocks
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
 from fastetalon.features.edges import EdgeFeatures, describe_examples
@@ -175,16 +174,10 @@ class Recognizer(Estimator):
             regions = from_labels(labels, min_area=min_area)
         else:
             raise TypeError("give find either a frame, or labels= without gap")
-        objects = _foreground.of_regions(regions)
-        matches: list[Any] = [None] * len(objects.shapes)
-
-        def work(start: int, stop: int) -> None:
-            for first in range(start, stop, _foreground.CHUNK_IMAGES):
-                chunk = slice(first, min(first + _foreground.CHUNK_IMAGES, stop))
-                matches[chunk] = known.matches(objects.take(chunk), tolerance)
-
-        run_blocks(work, len(matches), known.judge.item_ns)
-        return matches
+        chunks = _foreground.map_regions(
+            regions, lambda chunk: known.matches(chunk, tolerance), known.judge.item_ns
+        )
+        return [match for chunk in chunks for match in chunk]
 
     def distances(self, images: Images) -> NDArray[np.float32]:
         """Return the distance from each image to each example, shape (n, examples).
