@@ -38,6 +38,10 @@ def pytest_configure(config):
     config.addinivalue_line("filterwarnings", "ignore:The number of unique classes")
 
 
+def _is_quick(case):
+    return case.size == "small" or (case.size == "medium" and case.target is not None)
+
+
 def pytest_generate_tests(metafunc):
     """Give a test those of its module's `cases(data)` that the options choose."""
     option = metafunc.config.getoption
@@ -45,7 +49,7 @@ def pytest_generate_tests(metafunc):
     chosen = [
         case
         for case in metafunc.module.cases(option("data"))
-        if re.search(option("case"), case.name) and (every_size or case.size != "large")
+        if re.search(option("case"), case.name) and (every_size or _is_quick(case))
     ]
     metafunc.parametrize("case", chosen, ids=[case.name for case in chosen], indirect=True)
 

@@ -67,7 +67,7 @@ def test_start(benchmark, case, folder, tmp_path):
         yardsticks_turn()
         benchmark.pedantic(partial(ours, NUMBA_CACHE_DIR=str(tmp_path)), teardown=yardsticks_turn)
     elif case.target:
-        benchmark.pedantic(ours, teardown=yardsticks_turn, rounds=4)  # the first may compile
+        benchmark.pedantic(ours, teardown=yardsticks_turn, rounds=3)  # the first may compile
     else:
         benchmark.pedantic(ours, rounds=2)
     benchmark.extra_info["rivals"] = {"import numba": min(times)} if times else {}

@@ -6,8 +6,8 @@ import time
 import timeit
 import tracemalloc
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -51,10 +51,10 @@ class Race:
                 self.missing.append(name)
         if contest.twin:
             self._enter(TWIN, contest.twin)
-        threads = fe.get_threads()
+        threads = int(os.environ.get("FASTETALON_THREADS", 1))
         if threads > 1 and self.ours.best * threads > _SCALING_SECONDS:
-            alone = patch.dict(os.environ, FASTETALON_THREADS="1")(lambda: contest.ours())
-            self.rivals[ONE_THREAD] = Side(alone, 1, max(self.ours.rounds, 1), math.inf)
+            alone = partial(_on_one_thread, contest.ours)
+            self.rivals[ONE_THREAD] = Side(alone, self.ours.repeats, self.rounds, math.inf)
 
     def _enter(self, name: str, rival: Rival) -> None:
         call = rival.prepare()
@@ -130,6 +130,16 @@ def array_bytes(value: Any) -> int:
     if isinstance(value, tuple | list):
         return sum(map(array_bytes, value))
     return value.nbytes if isinstance(value, np.ndarray) else 0
+
+
+def _on_one_thread(call: Call) -> None:
+    """Change the variable that `settings.apply` set; `set_threads` would also end the pool."""
+    threads = os.environ["FASTETALON_THREADS"]
+    os.environ["FASTETALON_THREADS"] = "1"
+    try:
+        call()
+    finally:
+        os.environ["FASTETALON_THREADS"] = threads
 
 
 def _let_threads_rest() -> None:

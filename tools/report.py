@@ -21,8 +21,8 @@ _HUNGRIEST = 12
 
 _METHOD = """\
 Every figure is a ratio of two times from the same run, on the same data, through the public API.
-The answers are compared first. The sides then take turns, and each keeps its best round; a call of
-over 1.5 s is timed once. Every library is allowed the same number of threads, though mahotas,
+The answers are compared first. The sides then take turns, and each keeps its best round; a slow
+side gets fewer rounds. Every library is allowed the same number of threads, though mahotas,
 prysm, SciPy's `cdist` and most of numpy use only one. The *peer* is the fastest other library for
 that case. The *twin* is the plain numpy version in `fastetalon.reference`; on large inputs it does
 a part of the rows, and its time is scaled up. A target is over the peer, or over the twin for a

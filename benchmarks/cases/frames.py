@@ -42,7 +42,7 @@ def _contest(width: int, height: int, count: int) -> Contest:
     frame = fe.scenes.belt(shapes, labels, count, size=(width, height), noise=6).frame
     part_size = int(0.8 * (width * height / count) ** 0.5)
     peer = Rival(partial(_opencv, frame, part_size), _same_places)
-    return Contest(partial(model.find, frame), peers={"OpenCV": peer}, flops=0)
+    return Contest(partial(model.find, frame), peers={"OpenCV": peer})
 
 
 def _case(size: Size, width: int, height: int, count: int) -> Case:
