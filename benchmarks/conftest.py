@@ -81,6 +81,8 @@ def pytest_benchmark_update_json(config, output_json):
     from benchmarks import machine
 
     profile = "full" if config.getoption("full") else "quick"
+    if config.getoption("case"):
+        profile = "a selection"
     output_json.update(peaks=machine.peaks(), profile=profile, avx2=config.getoption("avx2"))
 
 

@@ -9,26 +9,28 @@ from matplotlib.ticker import NullLocator
 from benchmarks.results import Row, Run
 
 _COLORS = ("#1764ab", "#e08214", "#1b9e77", "#7b3294", "#666666")
-# A job, and how the chart words it and its peer.
+# How a job's cases begin, and the chart's words for it and its peer. The first that fits counts.
 _JOBS = {
-    "zernike_moments": ("Zernike moments", "mahotas"),
-    "Recognizer.predict": ("Recognise a stack", "mahotas + scikit-learn"),
-    "Recognizer.recognize": ("Recognise one image", "mahotas + scikit-learn"),
-    "Recognizer.fit + distances": ("Rank all pairs of shapes", "mahotas + cdist"),
-    "Recognizer.find": ("Find and name parts in a frame", "OpenCV's segmentation alone"),
-    "circular_grid": ("Circular grid", "numpy"),
-    "measure": ("Measure a label image", "cp_measure"),
-    "zernike_radial": ("Radial polynomials", "prysm"),
-    "nearest": ("Nearest neighbours", "best of faiss, scikit-learn, BLAS, NumKong"),
-    "pairwise_distances": ("Distance matrix", "best of faiss, scikit-learn, SciPy, NumKong"),
-    "in_spheres": ("Points in spheres", "best distance matrix"),
-    "MLP.fit": ("Train a perceptron", "scikit-learn's best solver"),
+    "zernike_moments[one disc": ("Zernike moments in one fixed disc", "a stored basis and BLAS"),
+    "zernike_moments[": ("Zernike moments", "mahotas"),
+    "Recognizer.predict[": ("Recognise a stack", "mahotas + scikit-learn"),
+    "Recognizer.recognize[": ("Recognise one image", "mahotas + scikit-learn"),
+    "Recognizer.fit + distances[": ("Rank all pairs of shapes", "mahotas + cdist"),
+    "Recognizer.find[": ("Find and name parts in a frame", "OpenCV's segmentation alone"),
+    "circular_grid[": ("Circular grid", "numpy"),
+    "measure[": ("Measure a label image", "cp_measure"),
+    "zernike_radial[": ("Radial polynomials", "prysm"),
+    "nearest[": ("Nearest neighbours", "best of faiss, scikit-learn, BLAS, NumKong"),
+    "pairwise_distances[": ("Distance matrix", "best of faiss, scikit-learn, SciPy, NumKong"),
+    "in_spheres[": ("Points in spheres", "best distance matrix"),
+    "MLP.fit[": ("Train a perceptron", "scikit-learn's best solver"),
 }
 
 
 def _speedups(run: Run, job: str) -> list[float]:
     def is_shown(row: Row) -> bool:
-        return bool(row.job == job and row.target and row.peer)
+        first = next(filter(row.name.startswith, _JOBS), None)
+        return bool(first == job and row.target and row.peer)
 
     return [row.over(row.peer) for row in run.rows.values() if is_shown(row)]
 
@@ -58,7 +60,7 @@ def draw(runs: list[Run], labels: list[str], path: Path) -> None:
 
     axes.axvline(1, color="black", linewidth=1)
     axes.set(xscale="log", yticks=[], ylim=(-0.5, max(len(jobs), 1) - 0.5), axisbelow=True)
-    axes.set_xlabel("times as fast as the peer; a dot is one size of input")
+    axes.set_xlabel("times as fast as the peer; a dot is one case")
     axes.text(1.015, 1, "median", transform=axes.transAxes, size=8, color=_COLORS[0])
     axes.xaxis.set(major_formatter="{x:,g}x", minor_locator=NullLocator())
     axes.grid(axis="x", color="#d5d9dd")
