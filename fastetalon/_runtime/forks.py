@@ -6,12 +6,19 @@ The first call of most functions imports something: our own modules, Numba's, Pi
 
 import _imp
 import _thread
-import logging  # noqa: F401 (see the end)
+import contextlib
+import logging  # noqa: F401
 import os
 import sys
 import time
 from types import FrameType
 from typing import Any
+
+# Importing Numba brings in this module and `logging`, which have fork hooks too. The latest hook
+# runs first, and ours must, since imports need their locks. This module also cannot be imported
+# once the main thread has ended, which may be before our first call.
+with contextlib.suppress(RuntimeError):
+    import concurrent.futures.thread  # noqa: F401
 
 # Locks that a child needs, added by the modules that use them.
 LOCKS: list[Any] = []
@@ -60,5 +67,4 @@ def _release() -> None:
 
 
 if hasattr(os, "register_at_fork"):
-    # The latest hook runs first. Ours must precede that of logging, whose lock imports need.
     os.register_at_fork(before=_hold, after_in_parent=_release, after_in_child=_release)

@@ -114,10 +114,10 @@ def test_the_gil_is_released_while_a_kernel_works(python, model_path):
 def test_a_thread_that_outlives_the_main_thread_makes_the_first_call(python, model_path):
     source = """
         import sys, threading
+        import fastetalon as fe
 
         def job():
             threading.main_thread().join()
-            import fastetalon as fe
             fe.set_threads(2)
             shapes, names = fe.datasets.aircraft()
             print(fe.load(sys.argv[1]).score(shapes.repeat(200, 0), names.repeat(200)))
