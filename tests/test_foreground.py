@@ -119,7 +119,28 @@ def sensor_noise(sigma, low, high):
     return (np.where(L, high, low) + noise).clip(0, 255).astype(np.uint8)
 
 
+def with_hot_pixel():
+    pixels = np.where(L, 4000, 300).astype(np.uint16)
+    pixels[9, 20] = 65535
+    return pixels
+
+
+def with_shadow():
+    alpha = np.maximum(BYTES, ndimage.gaussian_filter(np.roll(L, (6, 6), (0, 1)) * 130.0, 2))
+    return np.dstack([np.zeros_like(BYTES), alpha.astype(np.uint8)])
+
+
+def with_transparent_corners():
+    pixels = coloured((0, 0, 0, 255), 255)
+    pixels[:9, :9] = pixels[-9:, -9:] = 0
+    return pixels
+
+
 DISTURBED = {
+    "hot pixel": with_hot_pixel(),
+    "drop shadow": with_shadow(),
+    "transparent corners": with_transparent_corners(),
+    "dither": Image.fromarray(coloured((200, 30, 30), (230, 230, 215))).convert("P"),
     "JPEG": jpeg(255 - BYTES, 40),
     "grey JPEG": jpeg(np.where(L, 90, 150).astype(np.uint8), 60),
     "sensor noise": sensor_noise(8, 60, 180),

@@ -45,18 +45,21 @@ class Inspection(NamedTuple):
     symmetry : dict
         Each class's rotational symmetry: n if a turn by 360 / n degrees leaves its examples the
         same, so 1 for none; 0 if it is round. Its angle is known only up to that turn.
+    span : float
+        The degrees that the model's `angle` limits leave.
     """
 
     twins: list[Twins]
     symmetry: dict[Any, int]
+    span: float
 
     def warnings(self) -> list[str]:
-        """Return a sentence for each pair of twins and each symmetric class."""
+        """Return a sentence for each pair of twins and each class whose angle is in doubt."""
         sentences = [str(twins) for twins in self.twins]
         for name, order in self.symmetry.items():
             if order == 0:
                 sentences.append(f"{name} is round: it has no angle")
-            elif order > 1:
+            elif order > 1 and 360 / order <= self.span:
                 sentences.append(
                     f"{name} has {order}-fold symmetry: its angle is known only up to "
                     f"{360 / order:.4g} degrees"
@@ -68,7 +71,8 @@ def inspect(gallery: Gallery, names: list[Any]) -> Inspection:
     """Return the twins and symmetries of a gallery whose classes are called `names`."""
     powers = [np.mean(gallery.descriptors.norms[group] ** 2, axis=0) for group in gallery.members()]
     symmetry = dict(zip(names, _symmetries(np.array(powers)), strict=True))
-    return Inspection(_twins(gallery, names), symmetry)
+    low, high = gallery.invariances.angle or (-180, 180)
+    return Inspection(_twins(gallery, names), symmetry, high - low)
 
 
 def _twins(gallery: Gallery, names: list[Any]) -> list[Twins]:

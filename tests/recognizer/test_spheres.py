@@ -81,6 +81,7 @@ def test_inspect_gives_each_class_its_symmetry():
     shapes = [np.hypot(x, y) < 50, SHAPES[3], bar(150), bar(40), scenes.gear(7), scenes.gear(22)]
     orders = [0, 1, 2, 4, 7, 22]
     assert fe.Recognizer().fit(shapes, orders).inspect().symmetry == {n: n for n in orders}
+    assert fe.Recognizer(angle=(-30, 30)).fit([bar(150)], ["bar"]).inspect().warnings() == []
 
 
 def test_dust_is_refused_though_a_pixel_is_much_of_it():

@@ -17,7 +17,7 @@ from fastetalon._kernels.shapes.plane import (
     used_size,
 )
 from fastetalon._kernels.shapes.silhouette import cut_out
-from fastetalon._runtime import cpu, simd
+from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
 
 # How to read an image: by polarity, as a mask (all but zero is shape), or as finished coverage.
@@ -26,7 +26,6 @@ AUTO, BRIGHT, DARK, MASK, COVERAGE = range(5)
 DONE, BLANK, PHOTO = range(3)
 
 PLANES = 4
-FLOATS = cpu.lanes(np.float32)
 FAINT = 16  # less coverage than this is ringing or paper
 FEWEST_SPECKS = 4  # fewer lone pixels than this belong to the shape
 MOST_DOTS = 0.02  # a greater share of lone pixels is noise, even if there is nothing else
@@ -125,11 +124,13 @@ def _cover(
 def _survey(plane: Bytes, width: int, height: int) -> tuple[bool, float]:
     """Return whether the plane is a photograph, and else the share of inverted pixels in it.
 
-    In a drawing, grey belongs to edges; grey plateaus and grey specks mean shading or sensor noise.
+    In a drawing, grey belongs to edges; grey plateaus mean shading, and grey specks all over mean
+    sensor noise or dither.
+
     Where a pixel's four neighbours agree, the chance that it differs from them is the noise level.
     """
     stride = width + MARGIN
-    edges = shaded = lone = agreed = dissenting = 0
+    edges = plateaus = specks = lone = agreed = dissenting = 0
     start, stop = (MARGIN + 1) * stride, (MARGIN + height - 1) * stride
     for at in range(start, stop, BYTES):
         centre = simd.load(plane, at, BYTES)
@@ -144,11 +145,12 @@ def _survey(plane: Bytes, width: int, height: int) -> tuple[bool, float]:
         low, high = simd.minimum(low, corner_low), simd.maximum(high, corner_high)
         lone += count((high - low < 64) & differs)
         edges += count(high - low >= 32)
-        is_speck = (centre > high) | (centre < low)
-        shaded += count((centre - 1 < 207) & ((high - low < 32) | is_speck))
+        is_grey = centre - 1 < 207
+        plateaus += count(is_grey & (high - low < 32))
+        specks += count(is_grey & ((centre > high) | (centre < low) | (high < 112)))
     in_margins = (height - 2) * (MARGIN - 1)
     noise = min(dissenting / max(agreed - in_margins, 1), 0.45) if lone >= FEWEST_SPECKS else 0.0
-    return shaded > 4 + edges // 16, noise
+    return plateaus > 4 + edges // 16 or specks > 4 + width * height // 25, noise
 
 
 @helper
@@ -160,30 +162,3 @@ def _extremes(plane: Bytes, at: int, near: int, far: int) -> tuple[Any, Any]:
         simd.minimum(simd.minimum(a, b), simd.minimum(c, d)),
         simd.maximum(simd.maximum(a, b), simd.maximum(c, d)),
     )
-
-
-@kernel
-def to_bytes(images: NDArray[Any], out: Bytes) -> int:
-    """Stretch each row of floats over 0..255; return the first with NaN or infinity, or -1."""
-    size = images.shape[1]
-    for i in range(len(images)):
-        first = simd.item(images, (i, 0))
-        low = high = simd.splat(first, FLOATS)
-        poison = low - low
-        for at in range(0, size, FLOATS):
-            inside = simd.iota(np.int32, FLOATS) < min(size - at, FLOATS)
-            values = simd.select(inside, simd.load_first(images, (i, at), FLOATS, size - at), first)
-            low, high = simd.minimum(low, values), simd.maximum(high, values)
-            poison += values - values
-        if simd.total(poison) != 0:
-            return i
-        # Halved, so that the range of huge values does not overflow.
-        floor = simd.smallest(low) / 2
-        span = simd.largest(high) / 2 - floor
-        for at in range(0, size, FLOATS):
-            share = (simd.load_first(images, (i, at), FLOATS, size - at) * 0.5 - floor) / (
-                span or 1
-            )
-            levels = simd.convert(simd.convert(share * 255 + 0.5, np.int32), np.uint8)
-            simd.store_first(out, (i, at), levels, size - at)
-    return -1
