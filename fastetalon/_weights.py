@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
-from numbers import Integral, Number
+from numbers import Number
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -12,6 +12,7 @@ from PIL import Image
 
 from fastetalon._kernels import discs as kernels
 from fastetalon._kernels.discs import Floats, Pixels
+from fastetalon._options import whole_number as whole_number
 from fastetalon._runtime.threads import run_blocks
 from fastetalon.images import ImageBatch, ImageLike, Images, as_grey, as_pixels, image_name
 
@@ -41,15 +42,6 @@ class Job(NamedTuple):
     width: int
     pixel_ns: float
     normalizes: bool = False  # if so, `option` 0 gives sums, and the first is the weight / pi
-
-
-def whole_number(value: object, name: str, low: int, high: int) -> int:
-    """Return `value` as an int, having checked that it is one from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, int | Integral):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if not low <= int(value) <= high:
-        raise ValueError(f"{name} must be from {low} to {high}, not {value}")
-    return int(value)
 
 
 def finite_numbers(value: ArrayLike, name: str, kinds: str = "buif") -> NDArray[Any]:

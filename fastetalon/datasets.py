@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from fastetalon._labels import encode_labels
+from fastetalon._options import generator, whole_number
 from fastetalon._outlines import AIRCRAFT
 from fastetalon.images import ImageBatch, ImageLike, Images, as_grey, as_pixels, image_name
 
 __all__ = ["Views", "aircraft", "noise_share", "render", "views"]
 
 MAX_SIZE = 4096
+_SIZES = 8, MAX_SIZE
 
 _SAMPLES = 4  # along each side of an output pixel
 _DEFAULT_FILL = (0.7, 1.0)  # of the largest scale at which a shape fits at every angle
@@ -55,7 +57,7 @@ def aircraft(size: int = 65) -> tuple[NDArray[np.uint8], NDArray[np.str_]]:
     images : ndarray of uint8, shape (5, size, size)
     labels : ndarray of str, shape (5,)
     """
-    _check_size(size)
+    size = whole_number(size, "size", *_SIZES)
     images = [_symmetric_polygon(np.array(half), size) for half in AIRCRAFT.values()]
     return np.stack(images), np.array(list(AIRCRAFT))
 
@@ -94,7 +96,7 @@ def render(
     -------
     ndarray of uint8, shape (size, size)
     """
-    _check_size(size)
+    size = whole_number(size, "size", *_SIZES)
     x, y = ((size - 1) / 2 if value is None else value for value in (x, y))
     if not (np.isfinite([x, y, angle, scale]).all() and scale > 0):
         raise ValueError("x, y, angle and scale must be finite, and scale above 0")
@@ -150,14 +152,14 @@ def views(
     Views
         The images, their labels and their true poses.
     """
-    _check_size(size)
+    size = whole_number(size, "size", *_SIZES)
     batch = ImageBatch(shapes, "shapes")
     classes, codes = encode_labels(labels, len(batch))
     if not len(batch) or operator.index(n) < 0:
         raise ValueError("shapes must hold at least one image, and n cannot be negative")
     if not 0 <= noise <= 1:
         raise ValueError(f"noise is a share from 0 to 1, not {noise}; noise_share converts from dB")
-    rng = np.random.default_rng(random_state)
+    rng = generator(random_state)
     angles = 180 - (180 - _sample(angle, n, rng, "angle")) % 360
     scales = _sample(_DEFAULT_FILL if scale is None else scale, n, rng, "scale")
     shifts = _sample((-1, 1) if shift is None else shift, (n, 2), rng, "shift")
@@ -261,8 +263,3 @@ def _sample(
     if len(ends) not in (1, 2) or not np.isfinite(ends).all() or ends[0] > ends[-1]:
         raise ValueError(f"{name} must be a number or a finite (low, high), not {limits}")
     return rng.uniform(ends[0], ends[-1], shape)
-
-
-def _check_size(size: int) -> None:
-    if not isinstance(size, int | np.integer) or not 8 <= size <= MAX_SIZE:
-        raise ValueError(f"size must be a whole number from 8 to {MAX_SIZE}, not {size!r}")

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from fastetalon import _foreground, _silhouettes
 from fastetalon._estimator import clone
 from fastetalon._labels import encode_labels
+from fastetalon._options import generator, whole_number
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._silhouettes import Silhouettes
-from fastetalon._weights import whole_number
 from fastetalon.features.edges import describe
 from fastetalon.images import ImageBatch, Images
 from fastetalon.match import Match
@@ -156,7 +156,7 @@ def deal(
 ) -> NDArray[np.int64]:
     """Return each example's fold, or -1 for the only example of a class."""
     folds = whole_number(folds, "folds", 2, 2**31)
-    shuffled = np.random.default_rng(random_state).permutation(len(codes))
+    shuffled = generator(random_state).permutation(len(codes))
     order = shuffled[np.argsort(codes[shuffled], kind="stable")]
     order = order[np.bincount(codes)[codes[order]] > 1]
     if not len(order):

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._kernels import normalization as kernels
-from fastetalon._weights import Job, apply, whole_number
+from fastetalon._options import whole_number
+from fastetalon._weights import Job, apply
 from fastetalon.images import ImageLike, Images
 
 _MAX_SIZE = 8192

@@ -9,8 +9,9 @@ from matplotlib.patches import Patch
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._labels import encode_labels
+from fastetalon._options import whole_number
 from fastetalon._tables import as_table, check_finite
-from fastetalon.classifiers._base import Classifier, whole
+from fastetalon.classifiers._base import Classifier
 from fastetalon.classifiers.etalon import NearestEtalon
 from fastetalon.classifiers.lvq import LVQ
 from fastetalon.classifiers.splitting import SplittingEtalons
@@ -71,7 +72,7 @@ def plot_model(
     is_to_scale = reach.max() < 4 * reach.min()
     reach = np.full(2, reach.max()) if is_to_scale else reach
     low, high = center - reach, center + reach
-    xs, ys = np.linspace(low, high, whole("resolution", resolution, 2)).T
+    xs, ys = np.linspace(low, high, whole_number(resolution, "resolution", 2)).T
     grid = np.stack(np.meshgrid(xs, ys), axis=-1).reshape(-1, 2)
     grid[~grid.any(axis=1)] = 1e-6 * reach  # the origin has no cosine distance
     best, _, _, refused = model._rank(grid)

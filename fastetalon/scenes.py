@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
+from fastetalon._options import generator, whole_number
 from fastetalon.datasets import MAX_SIZE, views
 from fastetalon.images import Images
 
@@ -63,8 +64,7 @@ def parts() -> tuple[NDArray[np.uint8], NDArray[np.str_]]:
 
 def gear(teeth: int) -> NDArray[np.uint8]:
     """Return a drawing, shape (256, 256), of a gear with 6 to 60 teeth, white on black."""
-    if not 6 <= operator.index(teeth) <= 60:
-        raise ValueError(f"teeth must be from 6 to 60, not {teeth}")
+    teeth = whole_number(teeth, "teeth", 6, 60)
     turns = (np.arange(teeth)[:, None] + (0, 0.12, 0.45, 0.57)) / teeth
     points = np.array([0.72, 0.95, 0.95, 0.72]) * np.exp(2j * np.pi * turns)
     return _draw([points.view(np.float64)], [_round(0.3)])
@@ -116,7 +116,7 @@ def belt(
     if cell < _SMALLEST_CELL:
         raise ValueError(f"{n} objects do not fit in a frame of size {size}")
 
-    rng = np.random.default_rng(random_state)
+    rng = generator(random_state)
     inner = cell * 7 // 8
     images, names, poses = views(shapes, labels, n, size=inner, random_state=rng)
     places = rng.permutation(rows * columns)[:n]

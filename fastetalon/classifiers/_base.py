@@ -1,8 +1,5 @@
 """What the classifiers share: checked input, labels, and the way in and out of a model file."""
 
-import math
-import numbers
-from collections.abc import Collection
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -10,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._estimator import Estimator
 from fastetalon._labels import accuracy, encode_labels
+from fastetalon._options import whole_number
 from fastetalon._state import State
 from fastetalon._tables import as_table, check_finite
 
@@ -118,7 +116,7 @@ class Classifier(Estimator):
 
     def _restore(self, state: State) -> None:
         classes, columns = state.labels("classes"), None
-        state.sizes["d"] = width = whole("width", state.value("width", int))
+        state.sizes["d"] = width = whole_number(state.value("width", int), "width")
         if "columns" in state:
             stored = state.value("columns", np.ndarray)
             columns = [str(name) for name in state.array("columns", stored.dtype, ("d",))]
@@ -134,43 +132,6 @@ def _column_names(X: object) -> list[str] | None:
 def floats(X: Table) -> Table:
     """Return a table of floats as it is, and any other as float64."""
     return X if X.dtype.kind == "f" else X.astype(np.float64)
-
-
-def whole(name: str, value: object, least: int = 1) -> int:
-    """Return the option `name`, which must be a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}")
-    return int(value)
-
-
-def real(name: str, value: object, *, positive: bool = False, below: float = math.inf) -> float:
-    """Return the option `name`, which must be a number from zero up to `below`."""
-    number = float(value) if isinstance(value, numbers.Real) else math.nan
-    if not 0 <= number < below or (positive and not number):
-        limit = "" if below == math.inf else f" and below {below:g}"
-        bound = "above 0" if positive else "0 or more"
-        raise ValueError(f"{name} must be a finite number, {bound}{limit}, not {value!r}")
-    return number
-
-
-def choice(name: str, value: Any, known: Collection[Any]) -> Any:
-    """Return the option `name`, which must be one of `known`."""
-    if not isinstance(value, str | int | np.bool_) or value not in known:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, known))}, not {value!r}")
-    return value
-
-
-def generator(random_state: Any) -> np.random.Generator:
-    """Return the random numbers that the option `random_state` stands for."""
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    try:
-        return np.random.default_rng(random_state)
-    except (TypeError, ValueError):
-        raise ValueError(
-            "random_state must be a whole number, 0 or more, a numpy Generator or None, "
-            f"not {random_state!r}"
-        ) from None
 
 
 def padded(table: Table, multiple: int) -> NDArray[np.float64]:

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels.etalons import LANES, weighted_distances
+from fastetalon._options import flag
 from fastetalon._spaces import check_metric
 from fastetalon._state import State
 from fastetalon._tables import check_finite
-from fastetalon.classifiers._base import Codes, Learnt, Table, choice, floats, padded
+from fastetalon.classifiers._base import Codes, Learnt, Table, floats, padded
 from fastetalon.classifiers._groups import etalons_of, means_and_spreads
 from fastetalon.classifiers._stored import StoredRows, for_distances
 
@@ -40,7 +41,7 @@ class NearestEtalon(StoredRows):
 
     def _learn(self, X: Table, codes: Codes, classes: int) -> Learnt:
         check_metric(self.metric)
-        weighted = choice("weighted", self.weighted, (False, True))
+        weighted = flag(self.weighted, "weighted")
         means, spreads = means_and_spreads(X, codes, classes)
         return {
             "rows": etalons_of(X, codes, classes, self.metric, means),

@@ -6,19 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels import quantization as kernels
+from fastetalon._options import choice, generator, real, whole_number
 from fastetalon._runtime.arrays import aligned
 from fastetalon._tables import check_finite
-from fastetalon.classifiers._base import (
-    WORK_PER_CALL,
-    Codes,
-    Learnt,
-    Table,
-    choice,
-    floats,
-    generator,
-    real,
-    whole,
-)
+from fastetalon.classifiers._base import WORK_PER_CALL, Codes, Learnt, Table, floats
 from fastetalon.classifiers._stored import StoredRows
 
 # Each rule's number in the kernel, and its first rate.
@@ -77,11 +68,11 @@ class LVQ(StoredRows):
         return self.classes_[self._owners]
 
     def _learn(self, X: Table, codes: Codes, classes: int) -> Learnt:
-        per_class = whole("prototypes_per_class", self.prototypes_per_class)
-        rule, rate = RULES[choice("rule", self.rule, RULES)]
+        per_class = whole_number(self.prototypes_per_class, "prototypes_per_class")
+        rule, rate = RULES[choice(self.rule, "rule", RULES)]
         if self.learning_rate is not None:
-            rate = real("learning_rate", self.learning_rate, positive=True, below=1)
-        epochs, rng = whole("epochs", self.epochs, 0), generator(self.random_state)
+            rate = real(self.learning_rate, "learning_rate", positive=True, below=1)
+        epochs, rng = whole_number(self.epochs, "epochs", 0), generator(self.random_state)
 
         check_finite(X, "X")
         # One shift and one factor keep the geometry, and bring any data within float32's reach.

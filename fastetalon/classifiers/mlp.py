@@ -5,23 +5,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._kernels import network as kernels
 from fastetalon._kernels.network import LANES
+from fastetalon._options import choice, generator, real, whole_number
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._state import State
 from fastetalon._tables import check_finite
 from fastetalon.classifiers import _training
-from fastetalon.classifiers._base import (
-    Classifier,
-    Codes,
-    Learnt,
-    Ranking,
-    Table,
-    choice,
-    floats,
-    generator,
-    padded,
-    real,
-    whole,
-)
+from fastetalon.classifiers._base import Classifier, Codes, Learnt, Ranking, Table, floats, padded
 from fastetalon.classifiers._groups import means_and_spreads
 
 LOSSES = ("cross-entropy", "mse")
@@ -103,13 +92,13 @@ class MLP(Classifier):
     def _learn(self, X: Table, codes: Codes, classes: int) -> Learnt:
         rate = self.learning_rate
         plan = _training.Plan(
-            hidden=whole("hidden", self.hidden),
-            solver=choice("solver", self.solver, _training.SOLVERS),
-            softmax=choice("loss", self.loss, LOSSES) == "cross-entropy",
-            epochs=None if self.epochs is None else whole("epochs", self.epochs),
-            goal=real("goal", self.goal),
-            rate=None if rate is None else real("learning_rate", rate, positive=True),
-            momentum=real("momentum", self.momentum, below=1),
+            hidden=whole_number(self.hidden, "hidden"),
+            solver=choice(self.solver, "solver", _training.SOLVERS),
+            softmax=choice(self.loss, "loss", LOSSES) == "cross-entropy",
+            epochs=None if self.epochs is None else whole_number(self.epochs, "epochs"),
+            goal=real(self.goal, "goal"),
+            rate=None if rate is None else real(rate, "learning_rate", positive=True),
+            momentum=real(self.momentum, "momentum", below=1),
         )
         rng = generator(self.random_state)
         X = floats(X)
@@ -128,7 +117,7 @@ class MLP(Classifier):
             "scale": state.array("scale", np.float64, ("d",), low=1e-300, finite=False),
             "first": first,
             "second": state.array("second", np.float32, (first.shape[1] + 1, "classes")),
-            "loss": choice("loss", state.value("loss", str), LOSSES),
+            "loss": choice(state.value("loss", str), "loss", LOSSES),
             "losses": state.array("losses", np.float64, ("epochs",)),
         }
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from fastetalon._kernels.decisions import vote
+from fastetalon._options import whole_number
 from fastetalon._spaces import check_metric
 from fastetalon._state import State
-from fastetalon.classifiers._base import Codes, Learnt, Ranking, Table, whole
+from fastetalon.classifiers._base import Codes, Learnt, Ranking, Table
 from fastetalon.classifiers._stored import StoredRows
 
 
@@ -55,6 +56,6 @@ class KNearestNeighbors(StoredRows):
 
 
 def _k(option: object, rows: int) -> int:
-    if (k := whole("k", option)) > rows:
+    if (k := whole_number(option, "k")) > rows:
         raise ValueError(f"k is {k}, but there are only {rows} samples (n_samples={rows}); lower k")
     return k

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._kernels import decisions
+from fastetalon._options import choice, flag, real, whole_number
 from fastetalon._spaces import check_metric
 from fastetalon._state import State
 from fastetalon._tables import as_real_array
 from fastetalon.classifiers import _hierarchy
-from fastetalon.classifiers._base import Codes, Learnt, Ranking, Table, choice, floats, real, whole
+from fastetalon.classifiers._base import Codes, Learnt, Ranking, Table, floats
 from fastetalon.classifiers._stored import StoredRows, for_distances
 
 FALLBACKS = {
@@ -151,12 +152,12 @@ class SplittingEtalons(StoredRows):
 
     def _learn(self, X: Table, codes: Codes, classes: int) -> Learnt:
         check_metric(self.metric)
-        fallback = choice("fallback", self.fallback, FALLBACKS)
+        fallback = choice(self.fallback, "fallback", FALLBACKS)
         recipe = _hierarchy.Recipe(
             self.metric,
-            real("epsilon", self.epsilon),
-            choice("split", self.split, (False, True)),
-            whole("max_etalons", self.max_etalons),
+            real(self.epsilon, "epsilon"),
+            flag(self.split, "split"),
+            whole_number(self.max_etalons, "max_etalons"),
         )
         levels = list(_hierarchy.levels(floats(X), codes, recipe))
         rows, owners, radii = map(np.concatenate, zip(*levels, strict=True))
@@ -172,7 +173,7 @@ class SplittingEtalons(StoredRows):
         return learnt | {
             "radii": state.array("radii", learnt["rows"].dtype, ("rows",), low=0),
             "starts": starts,
-            "fallback": choice("fallback", state.value("fallback", str), FALLBACKS),
+            "fallback": choice(state.value("fallback", str), "fallback", FALLBACKS),
         }
 
     def _adopt(self, learnt: Learnt) -> None:

@@ -110,10 +110,3 @@ def stacked(silhouettes: Silhouettes) -> Stacked:
     poses = np.empty((len(shapes), 3))
     paste(*silhouettes, images, poses)
     return Stacked(images, poses[:, :2], poses[:, 2])
-
-
-def flag(value: object, name: str) -> bool:
-    """Return the option `name`, which must be True or False."""
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)

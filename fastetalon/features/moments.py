@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fastetalon._kernels.zernike import MAX_ORDER
+from fastetalon._options import whole_number
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
-from fastetalon._weights import whole_number
 from fastetalon.features._base import REACH, Features, Vectors, stacked
 from fastetalon.moments import pseudo_zernike_moments, zernike_moments
 from fastetalon.polynomials import indices

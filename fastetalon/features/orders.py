@@ -11,12 +11,12 @@ from fastetalon._estimator import clone
 from fastetalon._foreground import all_silhouettes, check_polarity, silhouette
 from fastetalon._kernels.zernike import MAX_ORDER
 from fastetalon._labels import encode_labels
+from fastetalon._options import flag, real, whole_number
 from fastetalon._silhouettes import Silhouettes
-from fastetalon._weights import whole_number
-from fastetalon.classifiers._base import Codes, real
+from fastetalon.classifiers._base import Codes
 from fastetalon.classifiers.neighbors import KNearestNeighbors
 from fastetalon.datasets import views
-from fastetalon.features._base import REACH, flag, in_chunks, stacked
+from fastetalon.features._base import REACH, in_chunks, stacked
 from fastetalon.features.moments import LEAST_ORDER, PseudoZernikeFeatures, ZernikeFeatures
 from fastetalon.images import ImageBatch, Images
 from fastetalon.moments import pseudo_zernike_moments, reconstruct, zernike_moments
@@ -75,10 +75,10 @@ def choose_order(
         raise TypeError("give choose_order either accuracy, with labels, or error")
     if accuracy is None and (noise or classifier is not None):
         raise TypeError("noise and classifier apply only to accuracy; leave them out with error")
-    if accuracy is not None and real("accuracy", accuracy, positive=True) > 1:
+    if accuracy is not None and real(accuracy, "accuracy", positive=True) > 1:
         raise ValueError(f"accuracy is a share, at most 1, not {accuracy!r}")
-    limit = real("error", error) if accuracy is None else 1 - accuracy
-    noise, pseudo = real("noise", noise, below=0.5), flag(pseudo, "pseudo")
+    limit = real(error, "error") if accuracy is None else 1 - accuracy
+    noise, pseudo = real(noise, "noise", below=0.5), flag(pseudo, "pseudo")
     orders = range(LEAST_ORDER, whole_number(max_order, "max_order", LEAST_ORDER, MAX_ORDER) + 1)
     examples = all_silhouettes(ImageBatch(images), check_polarity(foreground))
 

@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fastetalon._kernels.shapes.stacking import round_levels
+from fastetalon._options import flag, whole_number
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
-from fastetalon._weights import whole_number
-from fastetalon.features._base import REACH, Features, Vectors, flag, stacked
+from fastetalon.features._base import REACH, Features, Vectors, stacked
 from fastetalon.normalization import normalize
 
 MAX_SIZE = 512

@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from fastetalon._kernels import plates as kernels
 from fastetalon._kernels.network import LANES, Floats
+from fastetalon._options import flag, generator, whole_number
 from fastetalon._runtime.arrays import aligned
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
-from fastetalon._weights import whole_number
-from fastetalon.classifiers._base import generator
-from fastetalon.features._base import REACH, Features, Vectors, flag, in_chunks, stacked
+from fastetalon.features._base import REACH, Features, Vectors, in_chunks, stacked
 from fastetalon.grid import circular_grid, refined_subdivisions
 
 MAX_RINGS, MAX_SECTORS, MAX_PLATES = 64, 360, 1024

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from fastetalon._options import choice, real
 from fastetalon._spaces import check_metric
-from fastetalon.classifiers._base import choice, real
 from fastetalon.classifiers.splitting import FALLBACKS, Level, SplittingEtalons, Step
 from fastetalon.distances import pairwise_distances
 from fastetalon.folders import load_folder
@@ -134,8 +134,8 @@ class Lab:
         """Change the metric or epsilon, which discards the spheres, or the fallback."""
         conditions = self.conditions._replace(**changes)
         check_metric(conditions.metric)
-        real("epsilon", conditions.epsilon)
-        choice("fallback", conditions.fallback, FALLBACKS)
+        real(conditions.epsilon, "epsilon")
+        choice(conditions.fallback, "fallback", FALLBACKS)
         if conditions == self.conditions:
             return
         if self.is_opened:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from fastetalon._options import flag
 from fastetalon._silhouettes import Silhouettes
 
 Codes = NDArray[np.int64]
@@ -51,14 +52,12 @@ class Judge(Protocol):
 
 def checked_invariances(angle: object, scale: object, mirror: object) -> Invariances:
     """Return the three options, if they are valid."""
-    if mirror is not None and not isinstance(mirror, bool | np.bool_):
-        raise TypeError(f"mirror must be True, False or None, not {mirror!r}")
     angles, scales = _range(angle, "angle"), _range(scale, "scale")
     if angles and not np.isfinite(angles).all():
         raise ValueError(f"angle must be finite, not {angle!r}")
     if scales and not (scales[0] >= 0 and scales[1] > 0 and np.isfinite(scales[0])):
         raise ValueError(f"scale limits must be positive, not {scale!r}")
-    return Invariances(angles, scales, None if mirror is None else bool(mirror))
+    return Invariances(angles, scales, None if mirror is None else flag(mirror, "mirror"))
 
 
 def _range(limits: Any, name: str) -> Range | None:

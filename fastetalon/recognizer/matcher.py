@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels.shapes import matching
+from fastetalon._options import whole_number
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
 from fastetalon.features.edges import DESCRIBE_NS, describe, describe_examples
@@ -34,13 +35,7 @@ class Matcher:
         self._state: dict[str, Any] = {"etalons": None}
         least_radii = np.zeros(1)
         if etalons is not None:
-            if (
-                isinstance(etalons, bool)
-                or not isinstance(etalons, int | np.integer)
-                or etalons < 1
-            ):
-                raise ValueError(f"etalons must be None or a number, 1 or more, not {etalons!r}")
-            per_class = min(int(etalons), len(codes))
+            per_class = min(whole_number(etalons, "etalons"), len(codes))
             kept = stored and condensing.restore(stored, self._examples)
             condensed = kept or condensing.condense(self._examples, per_class)
             self.gallery, least_radii = condensed.gallery, condensed.radii
