@@ -5,13 +5,13 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from fastetalon._kernels import regions as kernels
 from fastetalon._kernels.discs import Floats, Pixels
 from fastetalon._kernels.regions import AREA, RADIUS, Integers, Runs, X, Y
+from fastetalon._label_images import as_label_image
 from fastetalon._runtime.threads import run_blocks
-from fastetalon._weights import as_weights, fail, finite_numbers, is_single
+from fastetalon._weights import as_weights, fail, is_single
 from fastetalon.images import ImageLike, as_grey, as_pixels
 from fastetalon.moments import moments_job
 from fastetalon.polynomials import zernike_indices
@@ -55,7 +55,7 @@ def measure(
     if convention not in ("fastetalon", "cellprofiler"):
         raise ValueError(f'convention must be "fastetalon" or "cellprofiler", not {convention!r}')
     enclosed, job = convention == "cellprofiler", moments_job(order, False, True)
-    image = _label_image(labels)
+    image = as_label_image(labels)
     weights = _ONES if intensity is None else as_weights(as_grey(as_pixels(intensity, "intensity")))
     if intensity is not None and weights.shape != image.shape:
         raise ValueError(f"intensity has shape {weights.shape}, but labels has {image.shape}")
@@ -84,27 +84,6 @@ def measure(
     x, y, radius, area = places.T[[X, Y, RADIUS, AREA]]
     columns = {"label": ids, "x": x, "y": y, "area": area.astype(np.int64), "radius": radius}
     return columns | dict(zip(names, values, strict=False))
-
-
-def _label_image(labels: ImageLike) -> Pixels:
-    """Return the labels as integers in a layout that the kernels take."""
-    if isinstance(labels, Image.Image):
-        image = np.asarray(labels)  # in a palette image, the indices are the labels
-    elif isinstance(labels, str | bytes) or hasattr(labels, "__fspath__"):
-        image = as_pixels(labels)
-        with Image.open(labels) as file:  # type: ignore[arg-type]
-            image = np.asarray(file) if file.mode == "P" else image
-    else:
-        image = labels if type(labels) is np.ndarray else finite_numbers(labels, "labels")
-    if image.ndim != 2:
-        raise ValueError(f"labels has shape {image.shape}; give one (height, width) image of ids")
-    if max(image.shape) >= 2**31:
-        raise ValueError(f"labels has shape {image.shape}; each side must be under 2**31")
-    if image.dtype.kind not in "iu":
-        if (finite_numbers(image, "labels") % 1).any() or (np.abs(image) > np.float64(2**53)).any():
-            raise ValueError("labels must be whole numbers; label the objects of the image first")
-        image = image.astype(np.uint8 if image.dtype == bool else np.int64)
-    return np.require(image, image.dtype.newbyteorder("="), ["C", "A"])
 
 
 def _objects(image: Pixels) -> tuple[Runs, Integers, NDArray[Any]]:

@@ -147,7 +147,7 @@ class Recognizer(Estimator):
         self,
         frame: ImageLike | None = None,
         *,
-        labels: ArrayLike | None = None,
+        labels: ImageLike | None = None,
         min_area: float | None = None,
         gap: float | None = None,
     ) -> list[Match]:
@@ -156,7 +156,7 @@ class Recognizer(Estimator):
         Parameters
         ----------
         frame : image
-        labels : ndarray of int, shape (height, width)
+        labels : array of shape (height, width), path or PIL image
             A ready label image, instead of a frame. The matches are in the order of its ids.
         min_area : float, optional
             Objects of fewer pixels are ignored.
@@ -168,7 +168,6 @@ class Recognizer(Estimator):
             picture, polarity = _foreground.as_bytes(
                 as_pixels(frame, "frame"), self._polarity(), lambda: image_name(frame, "frame")
             )
-            polarity = "bright" if polarity == "mask" else polarity
             regions = separate(picture, polarity, min_area=min_area, gap=gap)
         elif frame is None and labels is not None and gap is None:
             regions = from_labels(labels, min_area=min_area)

@@ -2,14 +2,14 @@
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon._kernels.frames import background, coverage
 from fastetalon._kernels.frames.planes import LANES, Planes, flatness, survey_noise
-from fastetalon._kernels.frames.runs import AREA, PIECE, Table
+from fastetalon._kernels.frames.runs import AREA, PIECE, RUN_COLUMNS, Table
 from fastetalon._runtime.arrays import aligned
 from fastetalon._runtime.threads import run_blocks
 from fastetalon.segmentation.planes import (
@@ -18,6 +18,7 @@ from fastetalon.segmentation.planes import (
     despeckled,
     halved,
     in_bands,
+    mask_planes,
     new_planes,
     pieces_above,
     recycled_planes,
@@ -27,6 +28,7 @@ from fastetalon.segmentation.planes import (
 _POLARITIES = {"auto": 0, "bright": 1, "dark": -1}
 _CONTRAST_NS, _PAINT_NS = 0.2, 0.07  # for one pixel of one channel
 _TONE_NS = 60  # for one run
+_BANDING = {1: 3, 3: 6}  # the steps that JPEG leaves in smooth light, by number of channels
 
 
 class Foreground(NamedTuple):
@@ -81,6 +83,12 @@ def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = N
     return Foreground(cover, contrast, shaded, speck, step)
 
 
+def mask_foreground(mask: NDArray[Any]) -> Foreground:
+    """Return the coverage of a mask, in which all but 0 is an object, however much it covers."""
+    cover, _, speck = _without_spikes(mask_planes(mask))
+    return Foreground(cover, cover[:0], np.empty((0, RUN_COLUMNS), np.int32), speck, 1)
+
+
 def tones_of(contrast: Planes, pieces: Pieces, noise: float) -> NDArray[np.float64]:
     """Return a row of `coverage.measure_tones` for each piece."""
     runs, table = pieces
@@ -94,9 +102,14 @@ def tones_of(contrast: Planes, pieces: Pieces, noise: float) -> NDArray[np.float
 
 
 def _amplified(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """Stretch a picture that uses only the lowest levels, such as a mask of 0 and 1."""
+    """Stretch a mask that uses only the lowest levels, such as 0 and 1.
+
+    A mask leaps from 0 to its top. A dim photograph does not, and its steps would become edges.
+    """
     if pixels.item(0) < 16 and 0 < (brightest := pixels.max()) < 16:
-        return pixels * np.uint8(255 // brightest)
+        steps = (np.diff(pixels.view(np.int8), axis=axis) for axis in (0, 1))
+        if any((abs(step) == brightest).any() for step in steps):
+            return pixels * np.uint8(255 // brightest)
     return pixels
 
 
@@ -134,11 +147,11 @@ def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
     height, width = size_of(planes)
     shift = max(3, (max(height, width) // 64).bit_length())
     tolerance = min(4, 1 + grid.steepest / 8) + 2.2 * grid.usual_slope
-    patches = pieces_above(grid.flatness, 254 - int(tolerance))
+    patches = pieces_above(grid.flatness, 254 - max(int(tolerance), _BANDING[1]))
     work = np.zeros((3, -(-height >> shift), -(-width >> shift), 4), np.float32)
     background.border_level(planes, 0.5 - 0.35 * sign, work[0])
     taken = np.zeros(len(patches.table), bool)
-    for limits in _limits(grid, patches, tolerance, sign):
+    for limits in _limits(grid, patches, max(tolerance, _BANDING[len(planes)]), sign):
         background.grow_background(grid.cells, *patches, limits, shift - grid.shift, work, taken)
 
     out = recycled_planes(2, height, width)

@@ -5,7 +5,7 @@ import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from fastetalon._kernels.frames import coverage
 from fastetalon._kernels.frames.planes import Planes
@@ -23,13 +23,17 @@ from fastetalon._kernels.frames.runs import (
     Table,
     mend,
 )
+from fastetalon._label_images import as_label_image
 from fastetalon._runtime.threads import run_blocks
-from fastetalon.segmentation.foreground import foreground, tones_of
-from fastetalon.segmentation.planes import Pieces, as_planes, described, pieces_above, size_of
+from fastetalon.images import ImageLike
+from fastetalon.segmentation.foreground import foreground, mask_foreground, tones_of
+from fastetalon.segmentation.planes import Pieces, described, mask_planes, pieces_above, size_of
 
 _DEFAULT_MIN_AREA = 12
 _DUST_SIDE = 9
 _LONGEST_SIDE = 700  # to which a picture of one shape is reduced
+_LEAST_SIDE = 64  # a shape that is reduced to less gets a closer look
+_SLOPES = np.tan(np.radians(np.arange(-15, 15.5, 0.5)))  # that a line of objects may have
 _MAX_OVERLAP = 64  # keeps time and memory linear in the picture
 _SMALL_CROPS = 1 << 28  # bytes
 _CROP_NS = 0.3  # for one pixel of a box
@@ -68,7 +72,8 @@ def separate(
     Parameters
     ----------
     pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
-    polarity : {"auto", "bright", "dark"}
+    polarity : {"auto", "bright", "dark", "mask"}
+        In a mask, all but 0 is an object.
     min_area : float, optional
         Objects of fewer pixels are left out. By default those under 12, and specks under 9 pixels
         across beside an object of a hundred times their area.
@@ -76,7 +81,9 @@ def separate(
         Pieces with at most this many pixels between them are one object; 0 by default.
     """
     reach = min(_amount(gap, "gap", 0), max(pixels.shape))
-    cover, _, shaded, speck, step = foreground(pixels, polarity)
+    cover, _, shaded, speck, step = (
+        mask_foreground(pixels) if polarity == "mask" else foreground(pixels, polarity)
+    )
     least = _amount(min_area, "min_area", max(_DEFAULT_MIN_AREA, speck))
     runs, table = _mended(pieces_above(cover, coverage.SOLID, math.ceil(reach / step)), shaded)
     table = table[table[:, AREA] >= least / step**2]
@@ -94,7 +101,27 @@ def isolate(pixels: NDArray[np.uint8], polarity: str) -> Regions:
     pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
     polarity : {"auto", "bright", "dark"}
     """
-    cover, contrast, _, speck, step = foreground(pixels, polarity, _LONGEST_SIDE)
+    rough = _main_shape(pixels, polarity, _LONGEST_SIDE)
+    if max(pixels.shape) <= _LONGEST_SIDE:
+        return rough
+    if not len(rough.boxes):
+        return _main_shape(pixels, polarity, None)
+    corner, size = rough.boxes[0, 1:3], rough.boxes[0, 3:]
+    if size.max() >= _LEAST_SIDE:
+        return rough
+    margin = max(size.max(), _LEAST_SIDE // 4)
+    left, top = np.maximum(corner - margin, 0) // 4 * 4 * rough.step  # a multiple of any new step
+    right, bottom = (corner + size + margin) * rough.step
+    window = np.ascontiguousarray(pixels[top:bottom, left:right])
+    fine = _main_shape(window, polarity, _LONGEST_SIDE)
+    if not len(fine.boxes) or fine.cut[0] > rough.cut[0]:
+        return rough
+    fine.boxes[0, 1:3] += left // fine.step, top // fine.step
+    return fine
+
+
+def _main_shape(pixels: NDArray[np.uint8], polarity: str, longest: int | None) -> Regions:
+    cover, contrast, _, speck, step = foreground(pixels, polarity, longest)
     pieces = pieces_above(cover, coverage.SOLID)
     if speck and pieces.table[:, AREA].max(initial=0) * step**2 < speck:
         pieces = Pieces(pieces.runs, pieces.table[:0])
@@ -105,25 +132,22 @@ def isolate(pixels: NDArray[np.uint8], polarity: str) -> Regions:
     return _cropped(cover, *pieces, step)
 
 
-def from_labels(labels: ArrayLike, *, min_area: float | None = None) -> Regions:
+def from_labels(labels: ImageLike, *, min_area: float | None = None) -> Regions:
     """Return the objects of a label image, in order of id.
 
     Parameters
     ----------
-    labels : array of int, shape (height, width)
+    labels : array of shape (height, width), path or PIL image
         0 is the background. Ids may have gaps.
     min_area : float, optional
         Objects of fewer pixels are left out; none by default.
     """
     least = _amount(min_area, "min_area", 0)
-    ids = np.asarray(labels)
-    if ids.dtype.kind not in "biu":
-        raise TypeError(f"labels must hold integers, not {ids.dtype}; convert them with astype")
-    if ids.ndim != 2 or not ids.size:
+    ids = as_label_image(labels)
+    if not ids.size:
         raise ValueError(f"labels must be a 2-D image with pixels, not of shape {ids.shape}")
     runs, table = _labelled_pieces(ids)
-    cover = as_planes(np.multiply(ids != 0, np.uint8(255), order="C"))
-    return _cropped(cover, runs, table[table[:, AREA] >= least], 1)
+    return _cropped(mask_planes(ids), runs, table[table[:, AREA] >= least], 1)
 
 
 def _amount(value: object, name: str, default: float) -> float:
@@ -165,15 +189,34 @@ def _mended(pieces: Pieces, shaded: Table) -> Pieces:
 
 
 def _in_reading_order(table: Table) -> Table:
-    """Sort pieces into lines, each from left to right; one row of pixels crosses a whole line."""
-    table = table[table[:, TOP].argsort(kind="stable")]
-    lines, line, end = [], 0, 0
-    for top, bottom in table[:, (TOP, BOTTOM)].tolist():
-        if top >= end:
-            line, end = line + 1, bottom
-        end = min(end, bottom)
-        lines.append(line)
+    """Sort pieces into lines, each from left to right."""
+    extents = table[:, (TOP, BOTTOM)]
+    lines, tangled = _lines(extents)
+    if tangled:
+        across = (table[:, LEFT] + table[:, RIGHT]) / 2
+        lines, _ = _lines(extents - _tilt(across, extents) * across[:, None])
     return table[np.lexsort((table[:, LEFT], np.array(lines)))]
+
+
+def _lines(extents: NDArray[Any]) -> tuple[list[int], bool]:
+    """Return each piece's line, which one row crosses whole, and whether any lines share rows."""
+    spans, lines = extents.tolist(), [0] * len(extents)
+    line, end, lowest, tangled = 0, -math.inf, -math.inf, False
+    for piece in extents[:, 0].argsort(kind="stable").tolist():
+        top, bottom = spans[piece]
+        if top >= end:
+            line, end, tangled = line + 1, bottom, tangled or top < lowest
+        lines[piece], end, lowest = line, min(end, bottom), max(lowest, bottom)
+    return lines, tangled
+
+
+def _tilt(across: NDArray[np.float64], extents: Table) -> float:
+    """Return the slope along which the pieces' middles take up clearly the least room, or 0."""
+    tops, bottoms = extents.T
+    core = (bottoms - tops).mean() / 2
+    middles = np.sort((tops + bottoms) / 2 - _SLOPES[:, None] * across)
+    room = core + np.minimum(np.diff(middles), core).sum(axis=1)
+    return float(_SLOPES[room.argmin()]) if room.min() < 0.7 * room[len(room) // 2] else 0.0
 
 
 def _of_main_shape(pieces: Pieces, contrast: Planes) -> NDArray[np.bool_]:

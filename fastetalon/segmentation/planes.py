@@ -4,7 +4,7 @@ import weakref
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,6 +65,11 @@ def as_planes(pixels: NDArray[np.uint8]) -> Planes:
     height, width = pixels.shape[:2]
     out = recycled_planes(1 if pixels.ndim == 2 else 3, height, width)
     return _filtered(filters.unpack, pixels.reshape(height, -1), out)
+
+
+def mask_planes(mask: NDArray[Any]) -> Planes:
+    """Return a plane that is 255 wherever `mask` is not 0."""
+    return as_planes(np.multiply(mask != 0, np.uint8(255), order="C"))
 
 
 def halved(planes: Planes) -> Planes:

@@ -15,6 +15,7 @@ SHAPES, NAMES = scenes.parts()
 BELT = scenes.belt(SHAPES, NAMES, size=(640, 480))
 COVER = BELT.coverage / 255
 Y, X = np.indices(COVER.shape)
+VIGNETTE = 1 - 0.5 * (np.hypot(X - 320, Y - 240) / 400) ** 2
 
 
 def crops(regions):
@@ -70,6 +71,7 @@ FRAMES = {
     "hue alone": lambda: jpeg(sensed((60, 140, 60) + COVER[..., None] * (110, -55, 0)), 75),
     "1% flipped": lambda: flipped(COVER > 0.5, 0.01),
     "24% flipped": lambda: flipped(COVER > 0.5, 0.24),
+    "dim": lambda: sensed(12 - 9 * COVER, 0.3),
     "a mask of ones": lambda: (COVER > 0.5).astype(np.uint8),
 }
 
@@ -92,6 +94,11 @@ EMPTY = {
     "noisy": lambda: lit(0, noise=8),
     "jpeg": lambda: jpeg(lit(0), 40),
     "glare": lambda: sensed(100 + 90 * spot(200, 100, 35)),
+    "dim": lambda: sensed(12 * VIGNETTE, 0),
+    "dim jpeg": lambda: jpeg(sensed(12 * VIGNETTE, 0.3), 60),
+    "banded jpeg": lambda: jpeg(sensed(120 * VIGNETTE, 0.3), 40),
+    "banded colours": lambda: jpeg(sensed(VIGNETTE[..., None] * (150, 120, 90), 1), 60),
+    "a band of shade": lambda: sensed(200 - 80 * np.exp(-(((Y - 220) / 35) ** 2))),
     "black with noise": lambda: sensed(0 * COVER, 8),
     "colour noise": lambda: np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8),
     "9% flipped": lambda: flipped(COVER > 1, 0.09),
@@ -227,6 +234,57 @@ def test_a_large_picture_of_one_shape_is_reduced():
     assert overlap(regions, truth) > 0.99
 
 
+@pytest.mark.parametrize(("top", "left"), [(101, 1203), (1037, 0)])
+def test_a_small_shape_in_a_large_picture_keeps_its_detail(top, left):
+    truth = np.zeros((1080, 1920), np.uint8)
+    truth[top : top + 43, left : left + 43] = Image.fromarray(SHAPES[2]).resize((43, 43), Image.BOX)
+    regions = isolate(sensed(200 - truth * 0.6), "auto")
+    assert regions.step == 1
+    assert overlap(regions, truth) > 0.95
+
+
+@pytest.mark.parametrize(("size", "blur", "noise"), [(300, 6, 0), (600, 15, 0), (600, 12, 3)])
+@pytest.mark.parametrize("find", [separate, isolate])
+def test_a_blurred_shape_has_its_edge_at_half_its_contrast(size, blur, noise, find):
+    y, x = np.indices((size, size)) / size
+    bracket = (np.maximum(abs(x - 0.5), abs(y - 0.5)) < 0.3) & ((x < 0.4) | (y > 0.6))
+    truth = ndimage.gaussian_filter(bracket * 255.0, blur)
+    regions = find(sensed(240 - 0.9 * truth, noise), "auto")
+    assert len(regions.boxes) == 1
+    assert overlap(regions, truth) > 0.93
+
+
+def test_true_is_the_object_whatever_it_covers():
+    plate = np.ones((40, 70), bool)
+    model = fe.Recognizer().fit([np.pad(plate, 5)], ["blank"])
+    assert [match.label for match in model.find(plate)] == ["blank"]
+    plate[10:20, 10:20] = False
+    assert np.array_equal(pasted(separate(plate.view(np.uint8), "mask"), plate.shape), plate * 255)
+
+
+@pytest.mark.parametrize("degrees", [-12, -4, 0, 2, 4, 8])
+@pytest.mark.parametrize("lines", [1, 4])
+def test_tilted_lines_are_read_in_order(degrees, lines):
+    page, corners = np.zeros((600, 900), np.uint8), []
+    for line, place in np.ndindex(lines, 20):
+        left = 20 + 42 * place + 3 * line
+        top = 200 + 40 * line - round(left * np.tan(np.radians(degrees)))
+        page[top - 6 * (place % 3 == 0) : top + 18, left : left + 14] = 255
+        corners.append(left - 2)
+    assert separate(page, "auto").boxes[:, 1].tolist() == corners
+
+
+def test_labels_may_be_a_file_or_a_palette_image(tmp_path):
+    ids = ndimage.label(COVER > 0.5)[0].astype(np.uint8)
+    image = Image.fromarray(ids)
+    image.putpalette(np.random.default_rng(0).bytes(768))
+    image.save(tmp_path / "cells.png")
+    model = fe.Recognizer().fit(SHAPES, NAMES)
+    expected = model.find(labels=ids)
+    assert len(expected) == 12
+    assert model.find(labels=image) == model.find(labels=tmp_path / "cells.png") == expected
+
+
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.integers(1, 130), st.integers(1, 130), st.integers(1, 30), st.booleans(), st.data())
 def test_any_picture_gives_crops_inside_it(height, width, block, colour, data):
@@ -261,9 +319,9 @@ def test_labels_give_their_objects_in_order_of_id(dtype):
         (lambda: separate(BELT.frame, "grey"), ValueError, "polarity"),
         (lambda: separate(BELT.frame, "auto", gap=-1), ValueError, "gap"),
         (lambda: separate(BELT.frame, "auto", min_area=np.nan), ValueError, "min_area"),
-        (lambda: from_labels(COVER), TypeError, "integers"),
+        (lambda: from_labels(COVER), ValueError, "whole numbers"),
         (lambda: from_labels((X + 41 * Y) % 2999), ValueError, "times over"),
-        (lambda: from_labels([1, 2]), ValueError, "2-D"),
+        (lambda: from_labels([1, 2]), ValueError, "height, width"),
         (lambda: from_labels([[0, -1]]), ValueError, "background"),
     ],
 )

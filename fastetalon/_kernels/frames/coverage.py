@@ -35,6 +35,7 @@ LEVEL, LOW, GAIN, SOURCE, EDGE, SHADED, SLIGHT = range(7)
 TONE_COLUMNS = 7
 
 _SAMPLES = 600
+_STRONG = 64  # a fainter patch with a soft outline is light or shade, not a blurred object
 _AHEAD = 6  # rows: a piece is walked down the picture, which the CPU does not foresee
 
 
@@ -75,11 +76,19 @@ def _extremes(contrast: Planes, runs: Table, run: int) -> tuple[int, int]:
 
 @helper
 def _sample(
-    contrast: Planes, plane: int, runs: Table, run: int, stride: int, floor: float, inner: Table
+    contrast: Planes,
+    plane: int,
+    runs: Table,
+    run: int,
+    stride: int,
+    span: int,
+    floor: float,
+    inner: Table,
 ) -> tuple[int, int, float]:
     """Fill the histogram `inner` with a piece's levels away from its edges, from a sample.
 
-    Return how many those are, how many samples were above `floor`, and the step at the outline.
+    Return how many those are, how many samples were above `floor`, and the step at the outline
+    over `span` pixels.
     """
     height, width = contrast.shape[1], width_of(contrast)
     clear(inner)
@@ -89,10 +98,10 @@ def _sample(
         x += runs[run, START]
         while x < runs[run, STOP]:
             here = simd.item(contrast, (plane, y, x + 1))
-            up = np.int64(simd.item(contrast, (plane, max(y - 2, 0), x + 1)))
-            down = np.int64(simd.item(contrast, (plane, min(y + 2, height - 1), x + 1)))
-            left = np.int64(simd.item(contrast, (plane, y, max(x - 1, 1))))
-            right = np.int64(simd.item(contrast, (plane, y, min(x + 3, width))))
+            up = np.int64(simd.item(contrast, (plane, max(y - span, 0), x + 1)))
+            down = np.int64(simd.item(contrast, (plane, min(y + span, height - 1), x + 1)))
+            left = np.int64(simd.item(contrast, (plane, y, max(x + 1 - span, 1))))
+            right = np.int64(simd.item(contrast, (plane, y, min(x + 1 + span, width))))
             slope, least = max(abs(up - down), abs(left - right)), min(up, down, left, right)
             is_inner = (min(least, here) > floor) & (slope < 0.4 * here)
             inner[here] += is_inner
@@ -124,7 +133,15 @@ def measure_tones(
         source = 1 if sharp_peak > 12 * noise else 0
         spread = noise if source else 0.4 * noise
         floor = max(0.15 * peak, 3 * spread)
-        count, above, step = _sample(contrast, source, runs, first, stride, floor, inner)
+        # A blurred outline is still steep for the size of its object. That of a spot of glare is
+        # not, and a band of light or shade crosses the picture.
+        is_band = pieces[piece, RIGHT] - pieces[piece, LEFT] == width_of(contrast)
+        is_band |= pieces[piece, BOTTOM] - pieces[piece, TOP] == contrast.shape[1]
+        broad = int(pieces[piece, AREA] ** 0.5 / 12) if peak > _STRONG and not is_band else 0
+        for span in (2, broad, 2):
+            count, above, step = _sample(contrast, source, runs, first, stride, span, floor, inner)
+            if broad <= 2 or step > 0.25 * peak:
+                break
         level = dim = (sharp_peak if source else peak) - spread
         middle = 0.5 * level
         if count * 16 > above:
