@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon import _foreground, _silhouettes
+from fastetalon._chunks import CHUNK_SHAPES, map_chunks
 from fastetalon._estimator import clone
 from fastetalon._labels import encode_labels
 from fastetalon._options import generator, whole_number
-from fastetalon._runtime.threads import run_blocks
 from fastetalon._silhouettes import Silhouettes
 from fastetalon.features.edges import describe
 from fastetalon.images import ImageBatch, Images
@@ -25,7 +25,6 @@ from fastetalon.recognizer.stages import Stages
 __all__ = ["ClassReport", "Evaluation", "StageTimes", "cross_validate", "evaluate", "time_stages"]
 
 _TIMED_IMAGES, _TIMED_SECONDS = 64, 0.1  # the sample ends at either
-_CHUNK = 64  # silhouettes whose features are held at a time
 
 
 class ClassReport(NamedTuple):
@@ -181,15 +180,12 @@ def tested_folds(
 
 def _matches(model: Recognizer, shapes: Silhouettes) -> list[Match]:
     known, tolerance = model._fitted(), model._tolerance()
-    matches: list[Any] = [None] * len(shapes.shapes)
-
-    def work(start: int, stop: int) -> None:
-        for first in range(start, stop, _CHUNK):
-            part = slice(first, min(first + _CHUNK, stop))
-            matches[part] = known.matches(shapes.take(part), tolerance)
-
-    run_blocks(work, len(matches), known.judge.item_ns)
-    return matches
+    chunks = map_chunks(
+        lambda at: known.matches(shapes.take(at), tolerance),
+        len(shapes.shapes),
+        known.judge.item_ns,
+    )
+    return [match for chunk in chunks for match in chunk]
 
 
 def time_stages(model: Recognizer, images: Images) -> StageTimes:
@@ -208,12 +204,15 @@ def time_stages(model: Recognizer, images: Images) -> StageTimes:
         reading, foreground = reading + middle - start, foreground + time.perf_counter() - middle
         if reading + foreground > _TIMED_SECONDS:
             break
-    shapes = _silhouettes.join(parts).take(np.arange(_CHUNK) % len(parts))
+    shapes = _silhouettes.join(parts).take(np.arange(CHUNK_SHAPES) % len(parts))
     to_features, classify = _halves(model)
     described = to_features(shapes)
     features, classifier = _shortest(to_features, shapes), _shortest(classify, described)
     return StageTimes(
-        reading / len(parts), foreground / len(parts), features / _CHUNK, classifier / _CHUNK
+        reading / len(parts),
+        foreground / len(parts),
+        features / CHUNK_SHAPES,
+        classifier / CHUNK_SHAPES,
     )
 
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from fastetalon._chunks import CHUNK_SHAPES, map_chunks
 from fastetalon._foreground.extraction import extract, finish, of_pictures, of_regions
 from fastetalon._foreground.pictures import BYTE, READINGS, Pixels, as_bytes, stretched
 from fastetalon._kernels.shapes.plane import plane_size
@@ -17,8 +18,7 @@ from fastetalon.segmentation import Regions
 
 T = TypeVar("T")
 
-# A chunk is held at once: enough to hide Python's cost, little enough to stay in cache.
-_CHUNK_IMAGES, _CHUNK_PIXELS = 64, 1 << 20
+_CHUNK_PIXELS = 1 << 20  # a chunk of large pictures ends sooner
 _FILE_NS, _TINY_FILE_NS, _TINY_FILE_PIXELS = 200_000, 50_000, 128 * 128
 
 
@@ -55,26 +55,21 @@ def all_silhouettes(batch: ImageBatch, polarity: str) -> Silhouettes:
 
 def map_regions(regions: Regions, consume: Callable[[Silhouettes], T], item_ns: float) -> list[T]:
     """Return `consume(silhouettes)` for each chunk of a frame's objects, in order."""
-    results: dict[int, T] = {}
 
-    def work(start: int, stop: int) -> None:
-        for first in range(start, stop, _CHUNK_IMAGES):
-            chunk = slice(first, min(first + _CHUNK_IMAGES, stop))
-            part = regions._replace(boxes=regions.boxes[chunk], cut=regions.cut[chunk])
-            results[first] = consume(of_regions(part))
+    def compute(chunk: slice) -> T:
+        part = regions._replace(boxes=regions.boxes[chunk], cut=regions.cut[chunk])
+        return consume(of_regions(part))
 
     # A block pays for a dozen numpy calls under the GIL, so it should hold several small objects.
     count = len(regions.boxes)
     pixels = regions.pixels.size // max(count, 1)
-    run_blocks(
-        work, count, item_ns + pixels / 4, multiple=min(1 + _CHUNK_PIXELS // (pixels + 1), 32)
-    )
-    return [results[start] for start in sorted(results)]
+    multiple = min(1 + _CHUNK_PIXELS // (pixels + 1), 32)
+    return map_chunks(compute, count, item_ns + pixels / 4, multiple=multiple)
 
 
 def _are_tiny(batch: ImageBatch) -> bool:
     """Tell by a few of many files if decoding is mostly Python, which threads would fight over."""
-    sample = range(0, len(batch), len(batch) // 3) if len(batch) > _CHUNK_IMAGES else []
+    sample = range(0, len(batch), len(batch) // 3) if len(batch) > CHUNK_SHAPES else []
     with suppress(OSError, ValueError, TypeError):  # a bad file is reported in its turn
         return bool(sample) and all(batch[index].size <= _TINY_FILE_PIXELS for index in sample)
     return False
@@ -85,7 +80,7 @@ def _stack_chunks(
 ) -> Iterator[tuple[int, Silhouettes]]:
     assert batch.stack is not None
     _, height, width = batch.stack.shape
-    size = min(max(_CHUNK_PIXELS // (height * width), 1), _CHUNK_IMAGES, stop - start)
+    size = min(max(_CHUNK_PIXELS // (height * width), 1), CHUNK_SHAPES, stop - start)
     polarity = "mask" if batch.stack.dtype == bool else polarity
     layout = np.empty((size, 4), np.int64)
     layout[:] = 0, width, height, READINGS[polarity]
@@ -116,6 +111,6 @@ def _list_chunks(
     for index in range(start, stop):
         pictures.append(as_bytes(batch[index], polarity, lambda: batch.name(index)))  # noqa: B023
         held += pictures[-1][0].size
-        if held >= _CHUNK_PIXELS or len(pictures) == _CHUNK_IMAGES or index == stop - 1:
+        if held >= _CHUNK_PIXELS or len(pictures) == CHUNK_SHAPES or index == stop - 1:
             yield start, of_pictures(pictures, lambda at: batch.name(start + at))  # noqa: B023
             start, pictures, held = index + 1, [], 0

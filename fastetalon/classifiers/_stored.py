@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastetalon._chunks import map_chunks
 from fastetalon._index import Index
 from fastetalon._kernels.decisions import rank
-from fastetalon._runtime.threads import run_blocks
 from fastetalon._spaces import check_metric
 from fastetalon._state import State
 from fastetalon._tables import check_finite
@@ -26,17 +26,15 @@ def for_distances(
         use(slice(None), measure(X))
         return
 
-    def work(start: int, stop: int) -> None:
-        for first in range(start, stop, step):
-            block = slice(first, min(first + step, stop))
-            try:
-                distances = measure(X[block])
-            except ValueError as error:
-                check_finite(X, "X")
-                raise ValueError(f"counting rows from X[{first}]: {error}") from None
-            use(block, distances)
+    def compute(block: slice) -> None:
+        try:
+            distances = measure(X[block])
+        except ValueError as error:
+            check_finite(X, "X")
+            raise ValueError(f"counting rows from X[{block.start}]: {error}") from None
+        use(block, distances)
 
-    run_blocks(work, len(X), 20 + shape[0] * (shape[1] + 8) / 32)
+    map_chunks(compute, len(X), 20 + shape[0] * (shape[1] + 8) / 32, size=step)
 
 
 class StoredRows(Classifier):

@@ -6,17 +6,16 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fastetalon._chunks import map_chunks
 from fastetalon._estimator import Estimator
 from fastetalon._foreground import all_silhouettes, check_polarity, map_silhouettes
 from fastetalon._kernels.shapes.stacking import paste
-from fastetalon._runtime.threads import run_blocks
 from fastetalon._silhouettes import Silhouettes
 from fastetalon.images import ImageBatch, Images
 
 Vectors = NDArray[np.float32]
 
 REACH = 2.2  # the radius of a shape's disc, in radii of gyration
-_CHUNK = 64  # silhouettes
 _LEAST_WIDTH = 5  # a narrower stack would pass for one colour image
 
 
@@ -84,14 +83,8 @@ def in_chunks(
     compute: Callable[[Silhouettes], NDArray[Any]], silhouettes: Silhouettes, item_ns: float
 ) -> NDArray[Any]:
     """Return the rows that `compute` gives for one or more silhouettes, a small chunk at a time."""
-    parts = {}
-
-    def work(start: int, stop: int) -> None:
-        for first in range(start, stop, _CHUNK):
-            parts[first] = compute(silhouettes.take(slice(first, min(first + _CHUNK, stop))))
-
-    run_blocks(work, len(silhouettes.shapes), item_ns)
-    return np.concatenate([parts[first] for first in sorted(parts)])
+    count = len(silhouettes.shapes)
+    return np.concatenate(map_chunks(lambda at: compute(silhouettes.take(at)), count, item_ns))
 
 
 class Stacked(NamedTuple):
