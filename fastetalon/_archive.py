@@ -1,17 +1,15 @@
 """The container of a model file: a .npz of bounded size, replaced atomically."""
 
-import errno
 import math
 import os
-import shutil
 import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any, BinaryIO
 
 from numpy.lib import format as npy
 from numpy.typing import NDArray
+
+from fastetalon._files import replacing
 
 MAX_MODEL_BYTES = 2 * 2**30
 MAX_ARRAYS = 10_000
@@ -37,7 +35,7 @@ def write_arrays(path: str, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Write `arrays` to `path` as a .npz that `Archive` accepts."""
     unpacked = sum(array.nbytes + _NPY_HEADER_BYTES for array in arrays.values())
     _check_size(unpacked, len(arrays))
-    with _replacing(path) as file:
+    with replacing(path) as file:
         _write_zip(file, arrays, zipfile.ZIP_DEFLATED)
         if _is_bomb(unpacked, file.tell()):  # it packs so well that loading would refuse it
             file.seek(0)
@@ -50,32 +48,6 @@ def _write_zip(file: BinaryIO, arrays: Mapping[str, NDArray[Any]], method: int) 
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
-
-
-@contextmanager
-def _replacing(path: str) -> Iterator[BinaryIO]:
-    """Open a new file that takes the place of `path` once it is whole and on disk."""
-    target = Path(os.path.realpath(path))
-    temporary = target.parent / f".{os.urandom(8).hex()}.tmp"
-    try:
-        # A rename would replace what a plain write leaves alone: devices and read-only files.
-        if path.endswith(os.sep) or (target.exists() and not target.is_file()):
-            raise OSError(errno.EINVAL, "Not a regular file; give the name of a file")
-        if target.exists() and not os.access(target, os.W_OK):
-            raise OSError(errno.EACCES, os.strerror(errno.EACCES))
-        file = temporary.open("xb")
-        try:
-            with file:
-                if target.exists():
-                    shutil.copymode(target, temporary)
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(temporary, target)
-        finally:
-            temporary.unlink(missing_ok=True)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror or str(error), path) from error
 
 
 class Archive:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon import _foreground
-from fastetalon._archive import _replacing
+from fastetalon._files import replacing
 from fastetalon._text import counted
 from fastetalon.cli.messages import UsageError, say
 from fastetalon.cli.models import blaming_the_call, refuse
@@ -48,7 +48,7 @@ def features(arguments: Namespace, run: Run) -> None:
     elif not output:
         _write_rows(rounds, names, None)
     else:
-        with _replacing(str(output)) as file:
+        with replacing(str(output)) as file:
             if output.suffix.lower() == ".npz":
                 count = _write_arrays(rounds, names, file)
             else:

@@ -199,7 +199,7 @@ def _teaching(parser: ArgumentParser) -> None:
 
 
 def _stage(names: tuple[str, ...], text: str) -> tuple[str, dict[str, Any]]:
-    """Split "mlp:hidden=5,solver=lbfgs" into the name and its options."""
+    """Split "mlp:hidden=5,solver=momentum" into the name and its options."""
     name, _, settings = text.partition(":")
     if name not in names:
         raise ArgumentTypeError(f"must be one of {', '.join(names)}, not {name}")

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fastetalon._archive import _replacing
+from fastetalon._files import replacing
 from fastetalon._text import spreadsheet_text
 from fastetalon.classifiers.splitting import Step
 from fastetalon.images import PathLike
@@ -81,7 +81,7 @@ def write_csv(table: Table, path: PathLike) -> None:
     text = io.StringIO()
     lines: list[Iterable[Cell]] = [table.headings, *(row.cells for row in table.rows)]
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, line) for line in lines)
-    with _replacing(os.fspath(path)) as file:
+    with replacing(os.fspath(path)) as file:
         file.write(text.getvalue().encode("utf-8-sig"))  # Excel needs the signature
 
 
