@@ -15,3 +15,11 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[An
     space = np.zeros(size + _LINE, np.uint8)
     start = -space.__array_interface__["data"][0] % _LINE
     return space[start : start + size].view(dtype).reshape(shape)
+
+
+def padded(table: NDArray[Any], lanes: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """Return an aligned copy whose last axis is filled up with zeros to whole vectors."""
+    *rows, columns = table.shape
+    out = aligned((*rows, columns + -columns % lanes), dtype)
+    out[..., :columns] = table
+    return out

@@ -132,10 +132,3 @@ def _column_names(X: object) -> list[str] | None:
 def floats(X: Table) -> Table:
     """Return a table of floats as it is, and any other as float64."""
     return X if X.dtype.kind == "f" else X.astype(np.float64)
-
-
-def padded(table: Table, multiple: int) -> NDArray[np.float64]:
-    """Return a table in float64, with columns of zeros added up to a `multiple`."""
-    out = np.zeros((len(table), table.shape[1] + -table.shape[1] % multiple))
-    out[:, : table.shape[1]] = table
-    return out

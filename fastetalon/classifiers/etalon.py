@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from fastetalon._kernels.etalons import LANES, weighted_distances
 from fastetalon._options import flag
+from fastetalon._runtime.arrays import padded
 from fastetalon._spaces import check_metric
 from fastetalon._state import State
 from fastetalon._tables import check_finite
-from fastetalon.classifiers._base import Codes, Learnt, Table, floats, padded
+from fastetalon.classifiers._base import Codes, Learnt, Table, floats
 from fastetalon.classifiers._groups import etalons_of, means_and_spreads
 from fastetalon.classifiers._stored import StoredRows, for_distances
 
@@ -63,7 +64,8 @@ class NearestEtalon(StoredRows):
         self.etalons_, self.spreads_ = learnt["rows"], learnt["spreads"]
         if self.spreads_ is not None:
             self._weighted = weighted_distances(learnt["metric"])
-            self._tables = padded(self.etalons_, LANES), padded(1 / self.spreads_, LANES)
+            tables = self.etalons_, 1 / self.spreads_
+            self._tables = [padded(table, LANES, np.float64) for table in tables]
 
     def _distances(self, X: Table) -> NDArray[Any]:
         if self.spreads_ is None:

@@ -6,11 +6,12 @@ from numpy.typing import ArrayLike, NDArray
 from fastetalon._kernels import network as kernels
 from fastetalon._kernels.network import LANES
 from fastetalon._options import choice, generator, real, whole_number
+from fastetalon._runtime.arrays import padded
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._state import State
 from fastetalon._tables import check_finite
 from fastetalon.classifiers import _training
-from fastetalon.classifiers._base import Classifier, Codes, Learnt, Ranking, Table, floats, padded
+from fastetalon.classifiers._base import Classifier, Codes, Learnt, Ranking, Table, floats
 from fastetalon.classifiers._groups import means_and_spreads
 
 LOSSES = ("cross-entropy", "mse")
@@ -163,4 +164,4 @@ class MLP(Classifier):
 
 
 def _scaling(mean: NDArray[np.float64], scale: NDArray[np.float64]) -> NDArray[np.float64]:
-    return padded(np.array([mean, 1 / scale]), LANES)
+    return padded(np.array([mean, 1 / scale]), LANES, np.float64)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from fastetalon._kernels import plates as kernels
 from fastetalon._kernels.network import LANES, Floats
 from fastetalon._options import flag, generator, whole_number
-from fastetalon._runtime.arrays import aligned
+from fastetalon._runtime.arrays import padded
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
 from fastetalon.features._base import REACH, Features, Vectors, in_chunks, stacked
@@ -29,7 +29,7 @@ class Plates:
         self.sectors, self.subdivisions, self.weights = sectors, subdivisions, weights
         sector_of = np.concatenate([np.arange(sectors).repeat(parts) for parts in subdivisions])
         self._order = np.argsort(sector_of, kind="stable")
-        self._by_sector = _padded(weights[self._order])
+        self._by_sector = padded(weights[self._order], LANES)
 
     def cells(self, silhouettes: Silhouettes) -> NDArray[np.float64]:
         """Return the share of each shape that lies in each cell, shape (n, cells)."""
@@ -148,7 +148,7 @@ class PlateFeatures(Features):
 
     def _adopt(self, plates: Plates, calibration: Calibration) -> None:
         self._plates, self._calibration = plates, calibration
-        self._drive = _padded(calibration.gains), _padded(calibration.biases)
+        self._drive = padded(calibration.gains, LANES), padded(calibration.biases, LANES)
         self.subdivisions_, self.weights_ = plates.subdivisions, plates.weights
         self.gains_, self.biases_, self.means_, self.spreads_ = calibration
         self.n_features_out_ = len(self.gains_)
@@ -169,11 +169,3 @@ class PlateFeatures(Features):
             for name in Calibration._fields
         )
         self._adopt(Plates(sectors, tuple(parts.tolist()), weights), calibration)
-
-
-def _padded(table: Floats) -> Floats:
-    """Return a copy whose last axis is filled up with zeros to whole vectors."""
-    *rows, plates = table.shape
-    out = aligned((*rows, plates + -plates % LANES))
-    out[..., :plates] = table
-    return out

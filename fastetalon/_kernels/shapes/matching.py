@@ -1,9 +1,8 @@
 """Match descriptors at their best angle.
 
 The similarity of two descriptors at a turn t is Re sum C_m exp(i m t), where C_m sums query times
-conjugate example over the rows, plus the product of their details.
-Two exact bounds spare most of the work: the product of the rings'
-norms needs no C_m, and the sum of |C_m| needs no search over t.
+conjugate example over the rows, plus the product of their details. Two exact bounds spare most of
+the work: the product of the rings' norms needs no C_m, and the sum of |C_m| needs no search over t.
 """
 
 import math

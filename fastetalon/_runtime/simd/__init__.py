@@ -18,15 +18,12 @@ from fastetalon._runtime.simd.arithmetic import (
     sqrt,
 )
 from fastetalon._runtime.simd.lanes import (
-    bit_length,
     bits,
     concat,
-    count_bits,
     first_half,
     iota,
     lane,
     largest,
-    lowest_bit,
     second_half,
     shuffler,
     smallest,
@@ -36,6 +33,7 @@ from fastetalon._runtime.simd.lanes import (
 )
 from fastetalon._runtime.simd.memory import item, load, load_first, scratch, store, store_first
 from fastetalon._runtime.simd.vector import Vector
+from fastetalon._runtime.simd.words import bit_length, count_bits, lowest_bit
 
 __all__ = [
     "Vector",

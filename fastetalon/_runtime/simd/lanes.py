@@ -122,22 +122,3 @@ def bits(code: Emitter, mask: Value) -> Any:
     """Pack a mask of up to 64 lanes into an integer, lane 0 lowest; 0 if no lane is true."""
     packed = code.builder.bitcast(mask.llvm, ir.IntType(mask.kind.lanes))
     return code.builder.zext(packed, ir.IntType(64))
-
-
-@primitive(lambda word: types.int64)
-def lowest_bit(code: Emitter, word: Value) -> Any:
-    """Return the position of an integer's lowest set bit, or 64 for zero."""
-    return code.builder.cttz(code.scalar(word, types.int64), ir.IntType(1)(0))
-
-
-@primitive(lambda word: types.int64)
-def count_bits(code: Emitter, word: Value) -> Any:
-    """Count an integer's set bits."""
-    return code.builder.ctpop(code.scalar(word, types.int64))
-
-
-@primitive(lambda word: types.int64)
-def bit_length(code: Emitter, word: Value) -> Any:
-    """Return one more than the position of an integer's highest set bit, or 0 for zero."""
-    leading = code.builder.ctlz(code.scalar(word, types.int64), ir.IntType(1)(0))
-    return code.builder.sub(ir.IntType(64)(64), leading)

@@ -56,14 +56,15 @@ def _address(code: Emitter, array: Value, index: Value, count: Any) -> Any:
     return builder.gep(fields.data, [offset])
 
 
-def _whole(code: Emitter, array: Value, index: Value, kind: VectorType) -> Any:
+def vector_pointer(code: Emitter, array: Value, index: Value, kind: VectorType) -> Any:
+    """Return the pointer to a whole vector at a flat index."""
     if kind.dtype != _stored(array.kind):
         raise TypeError(f"{kind} does not match {array.kind}")
     address = _address(code, array, index, _INDEX(kind.lanes))
     return code.builder.bitcast(address, code.llvm_type(kind).as_pointer())
 
 
-def _partial(code: Emitter, array: Value, index: Value, kind: VectorType, count: Value) -> Any:
+def masked_access(code: Emitter, array: Value, index: Value, kind: VectorType, count: Value) -> Any:
     """Return the pointer, alignment and mask that LLVM's masked accesses take."""
     builder, wanted = code.builder, code.scalar(count, types.int64)
     for symbol, limit in (("<", _INDEX(kind.lanes)), (">", _INDEX(0))):
@@ -77,20 +78,20 @@ def _partial(code: Emitter, array: Value, index: Value, kind: VectorType, count:
 @primitive(_loaded)
 def load(code: Emitter, array: Value, index: Value, lanes: Value) -> Any:
     """Load `lanes` consecutive elements."""
-    return code.builder.load(_whole(code, array, index, code.result), align=1)
+    return code.builder.load(vector_pointer(code, array, index, code.result), align=1)
 
 
 @primitive(_nothing)
 def store(code: Emitter, array: Value, index: Value, x: Value) -> None:
     """Store a vector in consecutive elements."""
-    code.builder.store(x.llvm, _whole(code, array, index, x.kind), align=1)
+    code.builder.store(x.llvm, vector_pointer(code, array, index, x.kind), align=1)
 
 
 @primitive(_loaded)
 def load_first(code: Emitter, array: Value, index: Value, lanes: Value, count: Value) -> Any:
     """Load the first `count` lanes (any integer) and make the others zero."""
     returns = code.llvm_type(code.result)
-    access = _partial(code, array, index, code.result, count)
+    access = masked_access(code, array, index, code.result, count)
     name = f"llvm.masked.load.{suffix(code.result)}.p0"
     return code.call(name, returns, *access, ir.Constant(returns, None))
 
@@ -98,7 +99,7 @@ def load_first(code: Emitter, array: Value, index: Value, lanes: Value, count: V
 @primitive(_nothing)
 def store_first(code: Emitter, array: Value, index: Value, x: Value, count: Value) -> None:
     """Store the first `count` lanes (any integer)."""
-    access = _partial(code, array, index, x.kind, count)
+    access = masked_access(code, array, index, x.kind, count)
     code.call(f"llvm.masked.store.{suffix(x.kind)}.p0", ir.VoidType(), x.llvm, *access)
 
 

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba.core import types
 
 from fastetalon._runtime import cpu
-from fastetalon._runtime.simd.memory import _partial, _whole
+from fastetalon._runtime.simd.memory import masked_access, vector_pointer
 from fastetalon._runtime.simd.vector import Emitter, Value, VectorType, primitive, suffix
 
 _INDEX = ir.IntType(64)
@@ -47,10 +47,12 @@ def copy_transposed(
     rows = []
     for _ in range(kind.lanes):
         offset = builder.select(builder.icmp_signed("<", offset, last), offset, last)
-        access = _partial(code, source, Value(types.int64, offset), kind, count)
+        access = masked_access(code, source, Value(types.int64, offset), kind, count)
         name = f"llvm.masked.load.{suffix(kind)}.p0"
         rows.append(code.call(name, vector, *access, ir.Constant(vector, None)))
         offset = builder.add(offset, width)
     for values in _transposed(code, rows):
-        builder.store(values, _whole(code, target, Value(types.int64, start), kind), align=1)
+        builder.store(
+            values, vector_pointer(code, target, Value(types.int64, start), kind), align=1
+        )
         start = builder.add(start, stride)
