@@ -12,6 +12,9 @@ from fastetalon._kernels.zernike import MAX_ORDER
 from fastetalon._runtime.threads import get_threads, run_blocks
 from fastetalon._weights import finite_numbers, is_single, whole_number
 
+_HUGE_PAGE = 2 << 20
+_ALWAYS_FRESH = 32 << 20  # bytes from which malloc no longer reuses freed memory
+
 
 def zernike_indices(order: int) -> NDArray[np.int64]:
     """Return the pairs (n, m) with 0 <= m <= n <= order and n - m even, sorted by n, then m.
@@ -85,17 +88,25 @@ def radial(rho: ArrayLike, order: int, *, pseudo: bool) -> NDArray[Any]:
         -1
     )
     table, pairs = jacobi_table(order, pseudo), count_pairs(order, pseudo=pseudo)
-    out = np.empty((pairs, len(radii)), radii.dtype)
+    out = _on_huge_pages(pairs * radii.nbytes).view(radii.dtype)
 
     def work(start: int, stop: int) -> None:
         radial_polynomials(radii, start, stop, pseudo, table, out)
 
     if get_threads() > 1:
         # Threads that fill columns would all fault on the same fresh pages, so share those out.
-        pages = out.reshape(-1)[:: mmap.PAGESIZE // out.itemsize]
+        pages = out[:: mmap.PAGESIZE // out.itemsize]
         run_blocks(lambda start, stop: pages[start:stop].fill(0), len(pages), 200, multiple=1024)
     run_blocks(work, len(radii), 0.5 * pairs, multiple=64)
     return out.reshape(pairs, *given.shape)
+
+
+def _on_huge_pages(size: int) -> NDArray[np.uint8]:
+    """Return `size` empty bytes, without the ragged ends that cost hundreds of page faults."""
+    if size < _ALWAYS_FRESH:
+        return np.empty(size, np.uint8)
+    space = np.empty(size + 2 * _HUGE_PAGE, np.uint8)
+    return space[-space.ctypes.data % _HUGE_PAGE :][:size]
 
 
 @lru_cache(maxsize=16)

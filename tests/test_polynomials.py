@@ -77,3 +77,9 @@ def test_bad_input_is_refused(indices, radial, twin):
         radial([0.5j], 2)
     with pytest.raises(ValueError, match="rho is a masked array"):
         radial(np.ma.array([0.5]), 2)
+
+
+def test_a_result_on_huge_pages_repeats_a_small_one():
+    rho = np.linspace(0, 1, 1001)
+    found = fe.zernike_radial(np.tile(rho, 99), 12)
+    assert (found.reshape(49, 99, 1001) == fe.zernike_radial(rho, 12)[:, None]).all()

@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
+from fastetalon._runtime.simd.prefetch import prefetch
 
 _RADII = cpu.REGISTERS // 8 * cpu.lanes(np.float64)
-_BLOCK = 2048  # radii that stay in the cache while each m takes its turn
+_AHEAD = 256  # columns; the CPU does not foresee stores to so many rows by itself
+_LINE = 8
 
 
 @helper
@@ -32,6 +34,16 @@ def next_jacobi(
     return simd.fma(factor, current, previous * simd.item(table, (m, k, 2)))
 
 
+@helper
+def _power(base: simd.Vector, exponent: int) -> simd.Vector:
+    power = simd.splat(1.0, _RADII)
+    while exponent:
+        if exponent & 1:
+            power *= base
+        base, exponent = base * base, exponent >> 1
+    return power
+
+
 @kernel
 def radial_polynomials(
     rho: NDArray[Any],
@@ -42,22 +54,20 @@ def radial_polynomials(
     out: NDArray[Any],
 ) -> None:
     """Fill the columns `start` to `stop` of `out`, which has a row for each pair (n, m)."""
-    powers, step = simd.scratch(np.float64, _BLOCK), 1 if pseudo else 2
-    for block in range(start, stop, _BLOCK):
-        for m in range(len(table)):
-            for at in range(block, min(block + _BLOCK, stop), _RADII):
-                r = simd.convert(simd.load_first(rho, at, _RADII, stop - at), np.float64)
-                x = 2.0 * (r if pseudo else r * r) - 1.0
-                previous = simd.zeros(np.float64, _RADII)
-                current = simd.load(powers, at - block, _RADII) * r if m else previous + 1.0
-                simd.store(powers, at - block, current)
-                for k, n in enumerate(range(m, len(table), step)):
-                    pair, values = pair_index(n, m, pseudo), simd.convert(current, out.dtype)
-                    if at + _RADII <= stop:
-                        simd.store(out, (pair, at), values)
-                    else:
-                        simd.store_first(out, (pair, at), values, stop - at)
-                    previous, current = current, next_jacobi(table, m, k, x, current, previous)
+    for m in range(len(table)):  # few rows at a time, while their fresh pages are still cached
+        for at in range(start, stop, _RADII):
+            r = simd.convert(simd.load_first(rho, at, _RADII, stop - at), np.float64)
+            x = 2.0 * (r if pseudo else r * r) - 1.0
+            previous, current = simd.zeros(np.float64, _RADII), _power(r, m)
+            for k, n in enumerate(range(m, len(table), 1 if pseudo else 2)):
+                place = pair_index(n, m, pseudo) * len(rho) + at
+                for line in range(0, _RADII, _LINE):
+                    prefetch(out, place + _AHEAD + line)
+                if at + _RADII <= stop:
+                    simd.store(out, place, simd.convert(current, out.dtype))
+                else:
+                    simd.store_first(out, place, simd.convert(current, out.dtype), stop - at)
+                previous, current = current, next_jacobi(table, m, k, x, current, previous)
 
 
 @kernel
