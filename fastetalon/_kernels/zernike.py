@@ -35,6 +35,7 @@ from fastetalon._kernels.discs import (
 )
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
+from fastetalon._runtime.simd.prefetch import prefetch
 
 MAX_ORDER = 100
 # The planes of the table: [k, l] for steps 1 to 2, [k, n - k] for C, and [k, m] for each degree.
@@ -128,7 +129,7 @@ def _sum_columns(
     image, extents, _, disc = shape
     mirror = math.floor(2 * disc.y)  # a row plus its partner
     is_paired = mirror == 2 * disc.y and panel.top < disc.y < panel.bottom - 1
-    first, last = panel.top, panel.bottom
+    first, last, ahead = panel.top, panel.bottom, image.size
     if is_paired:
         first, last = min(first, mirror + 1 - last), mirror // 2 + 1
     for top in range(first, last, _ROWS):
@@ -144,6 +145,9 @@ def _sum_columns(
         start = max(left - panel.left, 0) // LANES * LANES
         for at in range(start, min(right, panel.right) - panel.left, LANES):
             x, limits = panel.left + at, simd.load(chords, _LIMIT + at, LANES)
+            for _ in range(_ROWS):  # meanwhile, fetch the next image of a stack
+                prefetch(image, ahead)
+                ahead += 2 * LANES
             if not simd.bits(limits >= lowest):
                 continue
             even = odd = _load_rows(image, x, top, 1, limits, rises)
