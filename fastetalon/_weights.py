@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
 from fastetalon._kernels import discs as kernels
-from fastetalon._kernels.discs import Floats, Pixels
+from fastetalon._kernels.discs import MAX_HEIGHT, Floats, Pixels
 from fastetalon._options import whole_number as whole_number
 from fastetalon._runtime.threads import run_blocks
 from fastetalon.images import ImageBatch, ImageLike, Images, as_grey, as_pixels, image_name
@@ -82,7 +82,8 @@ def apply(
 ) -> NDArray[Any]:
     """Return the job's row for one image, or its rows for several."""
     if type(images) is np.ndarray and images.ndim == 2:
-        pixels, name = as_pixels(images, "the image"), "the image"
+        name, is_ready = "the image", images.dtype in _KERNEL_DTYPES and images.size
+        pixels = images if is_ready else as_pixels(images, name)
     elif _is_one_image(images):
         name = image_name(images, "the image")
         pixels = as_grey(as_pixels(images, name))  # type: ignore[arg-type]
@@ -151,12 +152,12 @@ def _of_images(
 
 
 def _of_image(job: Job, pixels: Pixels, discs: Floats, name: str) -> Floats:
-    if pixels.size * job.pixel_ns >= _LONG_IMAGE_NS:
+    kernel, table, option, width, pixel_ns, _ = job
+    if pixels.size * pixel_ns >= _LONG_IMAGE_NS or len(pixels) > MAX_HEIGHT:
         return _of_bands(job, pixels, discs[0], name)
-    out, extents = np.empty((1, job.width)), np.empty((len(pixels), 2), np.int64)
-    if status := job.kernel(as_weights(pixels)[None], discs, job.table, job.option, extents, out):
+    row = np.empty(width)
+    if status := kernel(as_weights(pixels)[None], discs, table, option, row):
         fail(name, status)
-    row: Floats = out[0]
     return row
 
 
@@ -167,19 +168,18 @@ def _of_stack(
     first_image = stack[0] if len(stack) else np.asarray(stack)
     height, width = first_image.shape[-2:]
     image_ns = height * width * job.pixel_ns
-    if image_ns >= _LONG_IMAGE_NS:
+    if image_ns >= _LONG_IMAGE_NS or height > MAX_HEIGHT:
         return _of_sequence(job, batch, discs, image_ns)
     out = np.empty((len(stack), job.width), _SINGLE if is_single(first_image) else np.float64)
 
     def work(start: int, stop: int) -> None:
-        extents = np.empty((height, 2), np.int64)
         chunk = _CHUNK_PIXELS // max(height * width, job.width) + 1
         for first in range(start, stop, chunk):
             part = slice(first, min(first + chunk, stop))
             rows = out[part] if out.dtype == np.float64 else np.empty(out[part].shape)
             given = discs[part] if len(discs) > 1 else discs
             pixels = as_weights(np.asarray(stack[part]))
-            if failure := job.kernel(pixels, given, job.table, job.option, extents, rows):
+            if failure := job.kernel(pixels, given, job.table, job.option, rows.ravel()):
                 fail(batch.name(first + failure // 8), failure % 8)
             if rows.base is not out:
                 out[part] = rows
@@ -206,7 +206,7 @@ def _of_bands(job: Job, image: Pixels, given: Floats, name: str) -> Floats:
     """Locate one large image, then add up the job's results for its bands of rows."""
     height, width = image.shape
     extents = np.empty((height, 2), np.int64)
-    band = max(1, int(_LONG_IMAGE_NS / 8 / (width * job.pixel_ns) / 8)) * 8
+    band = min(max(1, int(_LONG_IMAGE_NS / 8 / (width * job.pixel_ns) / 8)) * 8, MAX_HEIGHT)
     tops = range(0, height, band)
     sums = np.empty((len(tops), 4))
 
@@ -228,14 +228,13 @@ def _of_bands(job: Job, image: Pixels, given: Floats, name: str) -> Floats:
     option = 0 if job.normalizes else job.option
 
     def add(start: int, stop: int) -> None:
-        row = np.empty((1, job.width))
+        row = np.empty(job.width)
         for top in tops[start:stop]:
             pixels, shifted = as_weights(image[top : top + band]), disc._replace(y=disc.y - top)
-            rows = extents[top : top + band]
-            if job.kernel(pixels[None], np.array([shifted]), job.table, option, rows, row):
+            if job.kernel(pixels[None], np.array([shifted]), job.table, option, row):
                 fail(name, kernels.EMPTY_DISC if box.bottom else kernels.BLANK)
             with lock:
-                np.add(out, row[0], out=out)
+                np.add(out, row, out=out)
 
     run_blocks(add, len(tops), band * width * job.pixel_ns)
     if job.normalizes and out[0] <= 0:

@@ -55,7 +55,7 @@ def circular_grid(
         If an image is not finite, or has no weight to find a disc from.
     """
     if subdivisions is not None:
-        if not isinstance(subdivisions, Iterable):
+        if not hasattr(subdivisions, "__iter__"):
             raise TypeError(f"subdivisions must have a number for each ring, not {subdivisions!r}")
         subdivisions = tuple(subdivisions)
     return apply(_grid_job(rings, sectors, subdivisions), images, center, radius)

@@ -8,6 +8,7 @@ from PIL import Image
 
 import fastetalon as fe
 from fastetalon import _weights, reference
+from fastetalon._kernels.discs import MAX_HEIGHT
 from fastetalon._kernels.zernike import zernike_moments as zernike_kernel
 
 JOBS = {
@@ -181,3 +182,9 @@ def test_a_bad_disc_is_refused(stack, disc):
     for images in (stack, stack[0]):
         with pytest.raises(ValueError, match=next(iter(disc))):
             fe.zernike_moments(images, **disc)
+
+
+def test_an_image_taller_than_the_kernels_take(job, twin):
+    tall = np.random.default_rng(0).integers(0, 256, (2, MAX_HEIGHT + 1, 5), np.uint8)
+    for images in (tall, tall[0], tall[0, 1:]):
+        assert_close(job(images), twin(images))

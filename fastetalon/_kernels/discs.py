@@ -23,6 +23,8 @@ Sums: TypeAlias = tuple[float, float, float, float]  # of f, x f and y f, and th
 
 LANES = cpu.lanes(np.float64)
 FINE, NOT_FINITE, BLANK, NO_MASS, EMPTY_DISC = range(5)
+MAX_HEIGHT = 4096  # of an image in `over_images`, whose extents lie on the stack
+_EXTENTS = 2 * MAX_HEIGHT
 _SCAN = cpu.VECTOR_BYTES
 _BAND = 8
 _NOWHERE = 1 << 60
@@ -68,7 +70,7 @@ def _nonzero(image: Pixels, at: int) -> int:
 def load_weights(image: Pixels, x: int, y: int) -> simd.Vector:
     """Load pixels from (x, y) on as float64. The caller masks whatever lies outside the image."""
     at = y * image.shape[1] + x
-    if 0 <= at <= image.size - LANES:
+    if np.uint64(at) < np.uint64(max(image.size - LANES + 1, 0)):  # one test for both ends
         pixels = simd.load(image, at, LANES)
     else:
         pixels = simd.load_first(image, at, LANES, image.size - at if at >= 0 else 0)
@@ -216,7 +218,7 @@ def locate(image: Pixels, given: Floats, extents: Extents, with_mass: bool) -> t
 
 
 def over_images(job: Callable[..., bool], *, with_mass: bool = False) -> Callable[..., int]:
-    """Make a kernel that locates each image of a stack and fills its row of `out` by `job`.
+    """Make a kernel that locates each image of a stack and fills its share of `out` by `job`.
 
     `job(shape, table, option, out)` returns False if it finds no weight.
     The disc's mass and peak can be relied on only `with_mass`.
@@ -225,13 +227,12 @@ def over_images(job: Callable[..., bool], *, with_mass: bool = False) -> Callabl
     """
 
     @kernel
-    def each_image(
-        stack: Pixels, discs: Floats, table: Floats, option: int, extents: Extents, out: Floats
-    ) -> int:
+    def each_image(stack: Pixels, discs: Floats, table: Floats, option: int, out: Floats) -> int:
+        extents, width = simd.scratch(np.int64, _EXTENTS).reshape(-1, 2), len(out) // len(stack)
         for index in range(len(stack)):
             given = discs[min(index, len(discs) - 1)]
             status, shape = locate(stack[index], given, extents, with_mass)
-            if status == FINE and not job(shape, table, option, out[index]):
+            if status == FINE and not job(shape, table, option, out[index * width :][:width]):
                 status = EMPTY_DISC if shape.box.bottom else BLANK
             if status != FINE:
                 return 8 * index + status
