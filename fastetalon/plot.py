@@ -1,4 +1,4 @@
-"""Pictures of two-dimensional models. Needs matplotlib: ``pip install "fastetalon[plot]"``."""
+"""Pictures of two-dimensional models. Needs matplotlib, from the extra ``plot``."""
 
 from typing import Any
 

@@ -9,9 +9,10 @@ import fastetalon as fe
 PAGE = Path(__file__).parents[1] / "docs" / "api.md"
 INTRODUCTION = """# API reference
 
-Every public name, as `fastetalon.NAME`. `help(NAME)` gives its parameters, array shapes and errors.
-Estimators also have scikit-learn's `get_params` and `set_params`, and `fastetalon.reference` has a
-numpy twin of each kernel. `python -m tools.api_page` writes this page.
+Import a plain name from `fastetalon`, and a dotted one from its module:
+`from fastetalon.plot import plot_model`. `help(NAME)` gives its parameters, array shapes and
+errors. Estimators also have scikit-learn's `get_params` and `set_params`, and
+`fastetalon.reference` has a numpy twin of each kernel. `python -m tools.api_page` writes this page.
 """
 TOPICS = {
     "[Recognising](recognizer.md)": "Recognizer Match load NotFittedError",
