@@ -102,8 +102,10 @@ def entries(node):
 
 
 @each_model
-def test_wrong_shapes_indices_and_values(path, attempt):
-    header, arrays = read(path)
+def test_wrong_shapes_indices_and_values(path, attempt, tmp_path):
+    # Saved anew, since etalons that were made from an older descriptor are ignored, not checked.
+    fe.load(path).save(tmp_path / "current.npz")
+    header, arrays = read(tmp_path / "current.npz")
     assert attempt(header, arrays)
     for name, array in arrays.items():
         accepted = [attempt(header, arrays | {name: changed}) for changed in changes(array)]
