@@ -109,7 +109,8 @@ def test_wrong_shapes_indices_and_values(path, attempt, tmp_path):
     assert attempt(header, arrays)
     for name, array in arrays.items():
         accepted = [attempt(header, arrays | {name: changed}) for changed in changes(array)]
-        assert not all(accepted), name
+        # Stored etalons go unread once the descriptor has changed.
+        assert not all(accepted) or name.startswith("state.etalon_"), name
 
 
 @each_model
