@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastetalon._kernels.distances import encodings, metrics, tiles
 from fastetalon._kernels.distances.sweep import sweep_kernel
+from fastetalon._runtime import cpu
 
 Table = NDArray[Any]
 
@@ -35,7 +36,7 @@ METRICS = {
 }
 
 _LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
-PAIR_BYTE_NS = 0.0021  # roughly, for one byte of one pair in a packed tile
+PAIR_BYTE_NS = 0.135 / cpu.VECTOR_BYTES  # roughly, for one byte of one pair in a packed tile
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
 _PIECE_BYTES, _SLAB_BYTES = 1 << 19, 1 << 22
 _LONGEST_PACKED_ROW, _SHORTEST_RAW_ROW = 256, 128
@@ -121,7 +122,7 @@ def find_space(name: str, dtype: np.dtype[Any], columns: int, is_thin: bool) -> 
     """
     terms, divisor = METRICS[name].terms, float(METRICS[name].divisor(columns))
     if dtype == np.bool_ and terms in ("squares", "magnitudes", "mismatches"):
-        depth = -(-columns // 32)
+        depth = -(-columns // 64)
         return _packed(metrics.ON_BITS, partial(_bits, depth), depth, divisor)
     if dtype.itemsize == 1 and columns <= _LONGEST_BYTE_ROW and terms in metrics.ON_BYTES:
         if is_thin and columns >= _SHORTEST_RAW_ROW and terms in metrics.ON_RAW_BYTES:
@@ -160,7 +161,7 @@ def _safe_range(terms: str, word: Any, columns: int) -> tuple[float, float]:
 
 
 def _bits(depth: int, table: Table) -> Table:
-    words = np.empty((len(table), depth), np.int32)
+    words = np.empty((len(table), depth), np.int64)
     encodings.encode_bits(table.view(np.uint8), words)
     return words
 

@@ -250,6 +250,12 @@ def test_any_nonzero_byte_is_true():
         assert not fe.pairwise_distances(X, metric=metric).any()
 
 
+@pytest.mark.parametrize("columns", [1, 63, 64, 65, 127, 128, 130])
+def test_each_bool_counts_once(columns):
+    distances = fe.pairwise_distances(np.eye(columns, dtype=bool), np.zeros((1, columns), bool))
+    assert (distances == 1).all()
+
+
 def test_cosine_takes_any_scale():
     X = np.array([[1e300, 1e300], [1e-320, 0], [0, -5.0]])
     expected = scipy_distances(np.sign(X), np.sign(X), "cosine")

@@ -46,7 +46,8 @@ def _close_call_ns(space: Space) -> float:
 
 def _query_ns(space: Space, m: int, k: int) -> float:
     pairs_ns = m * (_SCANNED_PAIR_NS + _GRID_BYTE_NS * space.depth)
-    return _QUERY_NS + _row_ns(space) + pairs_ns + _CLOSE_CALLS_PER_RANK * k * _close_call_ns(space)
+    ranks_ns = k * (_CLOSE_CALLS_PER_RANK * _close_call_ns(space) + _RANK_NS * k)
+    return _QUERY_NS + _row_ns(space) + pairs_ns + ranks_ns
 
 
 def _saved_ns(space: Space, m: int, k: int) -> float:

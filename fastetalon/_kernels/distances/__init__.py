@@ -1,6 +1,6 @@
 """One engine for all distances: a metric, a tile layout and a reduction make a kernel.
 
-A table is rows of *words*: floats, or bytes and bits packed into int32 (`encodings`). The engine
+A table is rows of *words*: floats, or bytes and bits packed into integers (`encodings`). The engine
 (`sweep`) takes two tables. The *items* of one lie side by side in the lanes of a vector, and the
 *rows* of the other pass by, four at a time. A `metrics.Metric` adds one word of each pair to its
 sum, `tiles` keeps those sums in registers and turns them into *scores*, and a reduction

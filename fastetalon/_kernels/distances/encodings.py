@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.distances.metrics import BYTE_TAGS, EACH_BYTE, TOP_BITS, Helper
+from fastetalon._kernels.distances.metrics import BYTE_TAGS, EACH_BYTE, Helper
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
-from fastetalon._runtime.simd.bytes import dot_bytes
+from fastetalon._runtime.simd.bytes import BIAS, dot_biased, dot_bytes
 from fastetalon._runtime.simd.prefetch import prefetch
 
 BYTES = cpu.VECTOR_BYTES
@@ -69,17 +69,18 @@ def gauge(word: Any) -> Gauge:
 
 
 @kernel
-def encode_bits(table: NDArray[np.uint8], words: NDArray[np.int32]) -> None:
-    """Pack each 32 values into a word, with a bit set for each that is not zero."""
-    depth = table.shape[1]
+def encode_bits(table: NDArray[np.uint8], words: NDArray[np.int64]) -> None:
+    """Pack each 64 values into a word, with a bit set for each that is not zero."""
+    depth, rest = table.shape[1], table.shape[1] % 64
+    last_bits = -1 << (-rest & 63)
     for row in range(len(table)):
         for word in range(depth // 64):
             prefetch(table, row * depth + 64 * word + BYTES_AHEAD)
-            bits = simd.bits(simd.load(table, (row, 64 * word), 64) != 0)
-            simd.store(words, (row, 2 * word), simd.reinterpret(simd.splat(bits, 1), np.int32))
-        for word in range(depth // 64 * 2, words.shape[1]):
-            values = simd.load_first(table, (row, 32 * word), 32, depth - 32 * word)
-            words[row, word] = simd.bits(values != 0)
+            words[row, word] = simd.bits(simd.load(table, (row, 64 * word), 64) != 0)
+        if rest and depth > 64:  # most CPUs are slow to load fewer bytes than a vector has
+            words[row, -1] = simd.bits(simd.load(table, (row, depth - 64), 64) != 0) & last_bits
+        elif rest:
+            words[row, -1] = simd.bits(simd.load_first(table, (row, 0), 64, rest) != 0)
 
 
 @helper
@@ -87,13 +88,13 @@ def append_bytes(values: Vector, tags: Vector, words: NDArray[np.int32], row: in
     """Store a register of bytes from word `at` of a row on, and return the updated tags."""
     packed = simd.reinterpret(values, np.int32)
     simd.store_first(words, (row, at), packed, words.shape[1] - BYTE_TAGS - at)
-    return dot_bytes(tags[0], packed, packed ^ TOP_BITS), dot_bytes(tags[1], packed, EACH_BYTE)
+    return dot_biased(tags[0], packed, packed), dot_bytes(tags[1], packed, EACH_BYTE)
 
 
 @helper
 def append_tags(tags: Vector, words: NDArray[np.int32], row: int) -> None:
     """End a row of bytes with the sum of its squares and its sum."""
-    words[row, -2] = simd.total(tags[0] + (tags[1] << 7))
+    words[row, -2] = simd.total(tags[0] + tags[1] * BIAS)
     words[row, -1] = simd.total(tags[1])
 
 

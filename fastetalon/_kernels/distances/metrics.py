@@ -8,12 +8,11 @@ import numpy as np
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper
 from fastetalon._runtime.simd import Vector
-from fastetalon._runtime.simd.bytes import dot_bytes
+from fastetalon._runtime.simd.bytes import BIAS, TOP_BITS, dot_biased, dot_bytes
 
 Helper = Callable[..., Any]
 
 EACH_BYTE = 0x01010101
-TOP_BITS = -0x7F7F7F80  # 0x80808080 as an int32
 # A row of bytes ends with two more words: the sum of its squares, and its sum.
 BYTE_TAGS = 2
 
@@ -86,15 +85,11 @@ def _byte_gaps(a: Vector, b: Vector) -> Vector:
 
 
 @helper
-def _byte_products(sums: Vector, a: Vector, b: Vector) -> Vector:
-    """Sum a * (b - 128), since the instruction wants one side signed."""
-    return dot_bytes(sums, a, b ^ TOP_BITS)
-
-
-@helper
 def _byte_squares(sums: Vector, a: Vector, b: Vector) -> Vector:
-    """Sum g * (127 - g) - 127 * g, which is minus the square of the gap g, and needs no tags."""
+    """Sum the square of the gap g, with no tags; or its negative, g * (127 - g) - 127 * g."""
     gaps = simd.reinterpret(_byte_gaps(a, b), np.int32)
+    if not BIAS:
+        return dot_biased(sums, gaps, gaps)
     return dot_bytes(dot_bytes(sums, gaps, gaps ^ ~TOP_BITS), gaps, TOP_BITS | EACH_BYTE)
 
 
@@ -118,14 +113,14 @@ def _byte_mismatches(sums: Vector, a: Vector, b: Vector) -> Vector:
 def _squares_closer(score: Any) -> Helper:
     @helper
     def close(sums: Vector, squares_a: Vector, total_a: Vector, squares_b: Vector) -> Vector:
-        return simd.convert(squares_a - (total_a << 8) + squares_b - (sums << 1), score)
+        return simd.convert(squares_a - total_a * (2 * BIAS) + squares_b - (sums << 1), score)
 
     return close
 
 
 @helper
 def _close_angles(sums: Vector, squares_a: Vector, total_a: Vector, squares_b: Vector) -> Vector:
-    products = simd.convert(sums + (total_a << 7), np.float64)
+    products = simd.convert(sums + total_a * BIAS, np.float64)
     squares = simd.convert(squares_a, np.float64) * simd.convert(squares_b, np.float64)
     return simd.maximum(1.0 - products / simd.sqrt(squares), 0.0)
 
@@ -143,8 +138,8 @@ def _close_plain(sums: Vector, squares_a: Vector, total_a: Vector, squares_b: Ve
 
 
 _BYTE_STEPS: dict[str, tuple[Helper, Helper]] = {
-    "squares": (_byte_products, _squares_closer(np.float64)),
-    "angles": (_byte_products, _close_angles),
+    "squares": (dot_biased, _squares_closer(np.float64)),
+    "angles": (dot_biased, _close_angles),
     "magnitudes": (_byte_magnitudes, _close_plain),
     "largest": (_byte_largest, _close_largest),
     "mismatches": (_byte_mismatches, _close_plain),
@@ -174,5 +169,5 @@ ON_RAW_BYTES = {
     "magnitudes": Metric(np.uint8, np.int32, np.float64, _byte_magnitudes),
     "mismatches": Metric(np.uint8, np.int32, np.float64, _byte_mismatches),
 }
-ON_GRID = Metric(np.int32, np.int32, np.float32, _byte_products, close=_squares_closer(np.float32))
-ON_BITS = Metric(np.int32, np.int32, np.float64, _bit_mismatches)
+ON_GRID = Metric(np.int32, np.int32, np.float32, dot_biased, close=_squares_closer(np.float32))
+ON_BITS = Metric(np.int64, np.int64, np.float64, _bit_mismatches)

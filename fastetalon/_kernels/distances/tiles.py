@@ -56,6 +56,7 @@ def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
     """Return the layout with an item in each lane."""
     lanes, score, close_bytes = cpu.lanes(metric.word), metric.score, metric.close
     width, pitch = registers * lanes, TILE_REGISTERS * lanes
+    total = np.int32 if metric.accumulator is np.int64 else score  # AVX2 cannot convert an int64
 
     @helper
     def read_items(place: Place, word: int, count: int) -> Vector:
@@ -67,13 +68,13 @@ def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
 
     @helper
     def close(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
-        return simd.convert(sums, score)
+        return simd.convert(simd.convert(sums, total), score)
 
     @helper
     def close_tagged(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
         tag = rows.shape[1] - BYTE_TAGS
-        squares, total = read_items(place, tag, 1), read_items(place, tag + 1, 1)
-        return close_bytes(sums, squares, total, read_row(rows, row, tag, 1))  # type: ignore[misc]
+        squares, totals = read_items(place, tag, 1), read_items(place, tag + 1, 1)
+        return close_bytes(sums, squares, totals, read_row(rows, row, tag, 1))  # type: ignore[misc]
 
     @helper
     def pack(place: Place) -> None:

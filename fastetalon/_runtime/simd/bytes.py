@@ -10,6 +10,8 @@ from fastetalon._runtime.simd.vector import INT32, Emitter, Value, constant, pri
 _BITS = 8 * cpu.VECTOR_BYTES
 _WORDS = cpu.VECTOR_BYTES // 4
 HAS_VNNI = ("avx512vnni" if _BITS == 512 else "avxvnni") in cpu.FEATURES
+BIAS = 128 if HAS_VNNI else 0  # its instruction wants one side signed
+TOP_BITS = -0x7F7F7F80  # 0x80808080 as an int32
 _PMADDWD = {512: "llvm.x86.avx512.pmaddw.d.512", 256: "llvm.x86.avx2.pmadd.wd"}.get(_BITS)
 
 
@@ -25,16 +27,29 @@ def _dot_pairs(code: Emitter, a: Any, b: Any) -> Any:
     )
 
 
-def _dot_register(code: Emitter, sums: Any, unsigned: Any, signed: Any) -> Any:
+def _dot_register(code: Emitter, sums: Any, a: Any, b: Any, is_signed: bool) -> Any:
     builder = code.builder
     if HAS_VNNI:
-        return code.call(f"llvm.x86.avx512.vpdpbusd.{_BITS}", sums.type, sums, unsigned, signed)
+        b = b if is_signed else builder.xor(b, constant(INT32, [TOP_BITS] * _WORDS))
+        return code.call(f"llvm.x86.avx512.vpdpbusd.{_BITS}", sums.type, sums, a, b)
     eight = constant(ir.IntType(16), [8] * 2 * _WORDS)
-    a, b = builder.bitcast(unsigned, eight.type), builder.bitcast(signed, eight.type)
+    a, b = builder.bitcast(a, eight.type), builder.bitcast(b, eight.type)
+    widen = builder.ashr if is_signed else builder.lshr
     for left, right in ((a, b), (builder.shl(a, eight), builder.shl(b, eight))):
-        pairs = _dot_pairs(code, builder.lshr(left, eight), builder.ashr(right, eight))
-        sums = builder.add(sums, pairs)
+        sums = builder.add(sums, _dot_pairs(code, builder.lshr(left, eight), widen(right, eight)))
     return sums
+
+
+def _dot(code: Emitter, *values: Value, is_signed: bool) -> Any:
+    operands = [code.vector(value, code.result) for value in values]
+    parts = []
+    for at in range(0, code.result.lanes, _WORDS):
+        sums, a, b = (code.shuffle(x, x, range(at, at + _WORDS)) for x in operands)
+        parts.append(_dot_register(code, sums, a, b, is_signed))
+    while len(parts) > 1:
+        both = range(2 * parts[0].type.count)
+        parts = [code.shuffle(a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
 
 
 @primitive(lambda sums, unsigned, signed: sums)
@@ -43,12 +58,10 @@ def dot_bytes(code: Emitter, sums: Value, unsigned: Value, signed: Value) -> Any
 
     All three are int32 vectors of a power of two of whole registers.
     """
-    operands = [code.vector(value, code.result) for value in (sums, unsigned, signed)]
-    parts = [
-        _dot_register(code, *(code.shuffle(x, x, range(at, at + _WORDS)) for x in operands))
-        for at in range(0, code.result.lanes, _WORDS)
-    ]
-    while len(parts) > 1:
-        both = range(2 * parts[0].type.count)
-        parts = [code.shuffle(a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
-    return parts[0]
+    return _dot(code, sums, unsigned, signed, is_signed=True)
+
+
+@primitive(lambda sums, a, b: sums)
+def dot_biased(code: Emitter, sums: Value, a: Value, b: Value) -> Any:
+    """Do the same for two unsigned sides, but with a * (b - BIAS), which is the cheapest."""
+    return _dot(code, sums, a, b, is_signed=False)
