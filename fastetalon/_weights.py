@@ -12,7 +12,6 @@ from PIL import Image
 
 from fastetalon._kernels import discs as kernels
 from fastetalon._kernels.discs import MAX_HEIGHT, Floats, Pixels
-from fastetalon._options import whole_number as whole_number
 from fastetalon._runtime.threads import run_blocks
 from fastetalon.images import ImageBatch, ImageLike, Images, as_grey, as_pixels, image_name
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._kernels import grid as kernels
-from fastetalon._weights import Job, apply, whole_number
+from fastetalon._options import whole_number
+from fastetalon._weights import Job, apply
 from fastetalon.images import ImageLike, Images
 
 _MAX_CELLS = 1 << 20

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from fastetalon._kernels import pseudo_zernike, zernike
 from fastetalon._kernels.radial import sum_series
 from fastetalon._moment_tables import splitting_table, zernike_table
+from fastetalon._options import whole_number
 from fastetalon._runtime.threads import run_blocks
-from fastetalon._weights import Job, apply, finite_numbers, whole_number
+from fastetalon._weights import Job, apply, finite_numbers
 from fastetalon.images import ImageLike, Images
 from fastetalon.polynomials import checked_order, count_pairs, jacobi_table
 

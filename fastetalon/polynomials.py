@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._kernels.radial import radial_polynomials
 from fastetalon._kernels.zernike import MAX_ORDER
+from fastetalon._options import whole_number
 from fastetalon._runtime.threads import get_threads, run_blocks
-from fastetalon._weights import finite_numbers, is_single, whole_number
+from fastetalon._weights import finite_numbers, is_single
 
 _HUGE_PAGE = 2 << 20
 _ALWAYS_FRESH = 32 << 20  # bytes from which malloc no longer reuses freed memory

@@ -52,7 +52,8 @@ def _query_ns(space: Space, m: int, k: int) -> float:
 
 def _saved_ns(space: Space, m: int, k: int) -> float:
     """Return what screening saves on one query, if close calls are few."""
-    return m * space.pair_ns + _RANK_NS * (k - 1) * math.sqrt(m) - _query_ns(space, m, k)
+    plain_ns: float = m * space.pair_ns + _RANK_NS * (k - 1) * math.sqrt(m)
+    return plain_ns - _query_ns(space, m, k)
 
 
 def screened_slab_rows(space: Space, n: int, m: int, k: int) -> int:
