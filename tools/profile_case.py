@@ -2,6 +2,7 @@
 
 import argparse
 import cProfile
+import os
 import pstats
 import re
 import sys
@@ -52,6 +53,7 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("-o", "--output", type=Path, help="save the profile, for snakeviz")
     options = parser.parse_args(argv)
     settings.apply(avx2=options.avx2)  # and one thread, the only one that cProfile follows
+    os.environ["NUMBA_ENABLE_SYS_MONITORING"] = "1"  # or Python 3.12 and later see no kernels
     from benchmarks.cases import all_cases
 
     cases = {case.name: case for case in all_cases(options.data)}

@@ -1,5 +1,8 @@
 import os
 import pstats
+import subprocess
+import sys
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
@@ -13,10 +16,17 @@ def own_environment():
         yield
 
 
-def test_a_profile_tells_kernels_from_python(tmp_path, capsys):
+def test_a_profile_tells_kernels_from_python(tmp_path):
     saved = tmp_path / "case.prof"
-    assert profile_case.main(["zernike_radial[1000 radii]", "-o", str(saved)]) == 0
-    printed = capsys.readouterr().out
+    command = [
+        sys.executable,
+        "-m",
+        "tools.profile_case",
+        "zernike_radial[1000 radii]",
+        "-o",
+        saved,
+    ]
+    printed = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
     assert "kernel  radial." in printed
     assert "Python  polynomials" in printed
     assert "zernike_radial" in pstats.Stats(str(saved)).get_stats_profile().func_profiles
