@@ -118,6 +118,7 @@ def regions(side, count, convention="cellprofiler"):
     def cp_measure():
         from cp_measure.core.numba.measureobjectsizeshape import get_zernike
 
+        get_zernike(labels)  # which compiles it
         return partial(get_zernike, labels)
 
     def same_columns(ours, theirs):

@@ -1,5 +1,6 @@
 """Cut the shapes out of many pictures, a chunk at a time and on all threads."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import TypeVar
@@ -19,6 +20,8 @@ from fastetalon.segmentation import Regions
 T = TypeVar("T")
 
 _CHUNK_PIXELS = 1 << 20  # a chunk of large pictures ends sooner
+# A block hands the GIL over a dozen times; with less work than this, threads only queue for it.
+_SHORTEST_BLOCK_NS = 400_000
 _FILE_NS, _TINY_FILE_NS, _TINY_FILE_PIXELS = 200_000, 50_000, 128 * 128
 
 
@@ -38,7 +41,8 @@ def map_silhouettes(
             results[first] = consume(first, silhouettes)
 
     if size := batch.array_size():
-        run_blocks(work, len(batch), item_ns + 1000 + size / 4)
+        cost = item_ns + 1000 + size / 4
+        run_blocks(work, len(batch), cost, multiple=math.ceil(_SHORTEST_BLOCK_NS / cost))
     elif item_ns < _TINY_FILE_NS and _are_tiny(batch):
         work(0, len(batch))
     else:

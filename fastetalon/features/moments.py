@@ -82,7 +82,7 @@ class PseudoZernikeFeatures(MomentFeatures):
     """
 
     _pseudo: ClassVar[bool] = True
-    _item_ns: ClassVar[float] = 8000
+    _item_ns: ClassVar[float] = 3000
 
     def __init__(self, *, order: int = 9, foreground: str = "auto") -> None:
         self.order = order

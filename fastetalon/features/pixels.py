@@ -37,7 +37,7 @@ class PixelFeatures(Features):
 
     _sees_mirror: ClassVar[bool] = True
     _sees_angle: ClassVar[bool] = True
-    _item_ns: ClassVar[float] = 10_000
+    _item_ns: ClassVar[float] = 6000
 
     def __init__(self, *, size: int = 65, normalize: bool = True, foreground: str = "auto") -> None:
         self.size = size

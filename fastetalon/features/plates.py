@@ -99,7 +99,7 @@ class PlateFeatures(Features):
     """
 
     _sees_mirror: ClassVar[bool] = True
-    _item_ns: ClassVar[float] = 15_000
+    _item_ns: ClassVar[float] = 6000
 
     def __init__(
         self,

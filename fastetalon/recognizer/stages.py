@@ -25,7 +25,7 @@ class Stages:
     ) -> None:
         self.features, self.classifier = features, classifier
         self._examples, self._copies = examples, copies
-        self.item_ns = 2 * features._item_ns
+        self.item_ns = features._item_ns + 1000
         self._kept: Vectors | None = None
 
     @classmethod
