@@ -1,7 +1,4 @@
 import pickle
-import signal
-import threading
-import time
 import tracemalloc
 
 import numpy as np
@@ -366,13 +363,3 @@ def test_nearest_holds_no_matrix_and_no_copy_of_a_table(dtype, metric):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < min(Y.nbytes, 80e6)
-
-
-def test_ctrl_c_stops_a_search_that_would_take_minutes():
-    rows = np.tile(table(1000, 8), (2000, 1))
-    fe.nearest(rows[:100], rows[:100])
-    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
-    start = time.monotonic()
-    with pytest.raises(KeyboardInterrupt):
-        fe.nearest(rows, rows)
-    assert time.monotonic() - start < 20

@@ -159,6 +159,7 @@ def test_the_default_thread_count_follows_the_affinity(python):
 def test_ctrl_c_ends_jobs_that_would_take_hours(python, model_path, threads):
     source = """
         import os, signal, sys, threading, numpy as np, fastetalon as fe
+        from numba.core.compiler_lock import global_compiler_lock
 
         model, shapes = fe.load(sys.argv[1]), fe.datasets.aircraft(512)[0]
         table = np.random.default_rng(0).random((2_000_000, 16), np.float32)
@@ -166,10 +167,15 @@ def test_ctrl_c_ends_jobs_that_would_take_hours(python, model_path, threads):
             lambda n: model.predict(np.broadcast_to(shapes[0], (50 * n, 512, 512))),
             lambda n: fe.nearest(table[:n], table[:n], metric="manhattan"),
         ]
+
+        def press_ctrl_c():
+            with global_compiler_lock:  # LLVM's callbacks would swallow it during a compilation
+                os.kill(os.getpid(), signal.SIGINT)
+
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for job in jobs:
             job(2)
-            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+            threading.Timer(0.2, press_ctrl_c).start()
             try:
                 job(2_000_000)
             except KeyboardInterrupt:
