@@ -13,6 +13,7 @@ _IS_ARM = platform.machine().lower() in ("arm64", "aarch64")
 VECTOR_BYTES = 64 if "avx512bw" in FEATURES else 32 if "avx2" in FEATURES else 16
 REGISTERS = 32 if VECTOR_BYTES == 64 or _IS_ARM else 16
 HAS_FMA = "fma" in FEATURES or _IS_ARM
+HAS_MASKS = VECTOR_BYTES == 64  # AVX2 has masked stores too, but many CPUs run them very slowly
 
 
 def lanes(dtype: DTypeLike) -> int:

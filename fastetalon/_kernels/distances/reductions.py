@@ -207,18 +207,17 @@ def _ranking(score: Any, width: int) -> Reduction:
     def insert(job: Job, scores: Vector, row: int, lane: int) -> None:
         k = job.out.shape[1]
         new = distances_of(scores, job.divisor)
-        carried, carried_rows = new, simd.splat(np.int32(row), lanes)
-        for rank in range(min(k, row + 1)):
-            at = rank * width + lane
-            held, held_rows = (
-                simd.load(job.ranked, at, lanes),
-                simd.load(job.ranked_rows, at, lanes),
+        new_rows = simd.splat(np.int32(row), lanes)
+        above, above_rows = simd.splat(score(-np.inf), lanes), new_rows
+        for at in range(lane, min(k, row + 1) * width, width):
+            held = simd.load(job.ranked, at, lanes)
+            held_rows = simd.load(job.ranked_rows, at, lanes)
+            rows = simd.select(
+                new < above, above_rows, simd.select(new < held, new_rows, held_rows)
             )
-            moves = new < held
-            simd.store(job.ranked, at, simd.select(moves, carried, held))
-            simd.store(job.ranked_rows, at, simd.select(moves, carried_rows, held_rows))
-            carried = simd.select(moves, held, new)
-            carried_rows = simd.select(moves, held_rows, row)
+            simd.store(job.ranked, at, simd.minimum(simd.maximum(above, new), held))
+            simd.store(job.ranked_rows, at, rows)
+            above, above_rows = held, held_rows
         worst = simd.load(job.ranked, (k - 1) * width + lane, lanes)
         simd.store(job.ranked, k * width + lane, scores_of(worst, job.divisor))
 

@@ -56,6 +56,7 @@ def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
     """Return the layout with an item in each lane."""
     lanes, score, close_bytes = cpu.lanes(metric.word), metric.score, metric.close
     width, pitch = registers * lanes, TILE_REGISTERS * lanes
+    line = 64 // np.dtype(metric.word).itemsize
     total = np.int32 if metric.accumulator is np.int64 else score  # AVX2 cannot convert an int64
 
     @helper
@@ -81,8 +82,9 @@ def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
         table, first, following, panels, at = place
         for lane in range(0, width, lanes):  # spare lanes too: stray denormals would slow all
             for word in range(0, table.shape[1], lanes):
-                for row in range(following + lane, following + lane + lanes):
-                    prefetch(table, row * table.shape[1] + word)
+                ahead = (following + lane) * table.shape[1] + word * lanes
+                for at_line in range(0, lanes * lanes, line):
+                    prefetch(table, ahead + at_line)
                 copy_transposed(table, first + lane, word, panels, at + word * width + lane, width)
 
     narrow = packed_layout(metric, registers // 2) if width == pitch else None

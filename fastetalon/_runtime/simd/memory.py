@@ -9,6 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, config, types
 
+from fastetalon._runtime.cpu import FEATURES, HAS_MASKS
 from fastetalon._runtime.simd.lanes import vector_of
 from fastetalon._runtime.simd.vector import (
     INT32,
@@ -36,19 +37,24 @@ def _nothing(*_: Any) -> Any:
     return types.none
 
 
-def _address(code: Emitter, array: Value, index: Value, count: Any) -> Any:
-    """Return a pointer to `array[index]`, where `count` elements will be touched."""
+def _locate(code: Emitter, array: Value, index: Value) -> tuple[Any, Any]:
+    """Return an array's fields, and the flat index of `array[index]`."""
     builder = code.builder
     if array.kind.layout != "C":
         raise TypeError(f"vectors need a C-contiguous array, not {array.kind}")
     fields = code.context.make_array(array.kind)(code.context, builder, array.llvm)
-    if isinstance(index.kind, types.BaseTuple):
-        offset = _INDEX(0)
-        indices = map(Value, index.kind, cgutils.unpack_tuple(builder, index.llvm))
-        for size, at in zip(cgutils.unpack_tuple(builder, fields.shape), indices, strict=True):
-            offset = builder.add(builder.mul(offset, size), code.scalar(at, types.int64))
-    else:
-        offset = code.scalar(index, types.int64)
+    if not isinstance(index.kind, types.BaseTuple):
+        return fields, code.scalar(index, types.int64)
+    offset = _INDEX(0)
+    indices = map(Value, index.kind, cgutils.unpack_tuple(builder, index.llvm))
+    for size, at in zip(cgutils.unpack_tuple(builder, fields.shape), indices, strict=True):
+        offset = builder.add(builder.mul(offset, size), code.scalar(at, types.int64))
+    return fields, offset
+
+
+def _address(code: Emitter, array: Value, index: Value, count: Any) -> Any:
+    """Return a pointer to `array[index]`, where `count` elements will be touched."""
+    builder, (fields, offset) = code.builder, _locate(code, array, index)
     if config.BOUNDSCHECK:
         with builder.if_then(builder.icmp_signed(">", count, _INDEX(0))):
             for touched in (offset, builder.sub(builder.add(offset, count), _INDEX(1))):
@@ -64,15 +70,61 @@ def vector_pointer(code: Emitter, array: Value, index: Value, kind: VectorType) 
     return code.builder.bitcast(address, code.llvm_type(kind).as_pointer())
 
 
-def masked_access(code: Emitter, array: Value, index: Value, kind: VectorType, count: Value) -> Any:
-    """Return the pointer, alignment and mask that LLVM's masked accesses take."""
+def _first_lanes(code: Emitter, kind: VectorType, count: Value) -> tuple[Any, Any]:
+    """Return `count` clipped to the lanes, and the mask of that many."""
     builder, wanted = code.builder, code.scalar(count, types.int64)
     for symbol, limit in (("<", _INDEX(kind.lanes)), (">", _INDEX(0))):
         wanted = builder.select(builder.icmp_signed(symbol, wanted, limit), wanted, limit)
-    limits = code.vector(Value(types.int64, wanted), VectorType(types.int32, kind.lanes))
-    mask = builder.icmp_signed("<", constant(INT32, range(kind.lanes)), limits)
+    is_tiny = kind.dtype.bitwidth == 8 and kind.lanes < 128 and not HAS_MASKS
+    counter = VectorType(types.int8 if is_tiny else types.int32, kind.lanes)
+    limits = code.vector(Value(types.int64, wanted), counter)
+    return wanted, builder.icmp_signed(
+        "<", constant(limits.type.element, range(kind.lanes)), limits
+    )
+
+
+def _copy_first(builder: Any, source: Any, target: Any, count: Any, lanes: int) -> None:
+    """Copy up to `lanes` elements between pointers, in a piece for each set bit of `count`."""
+    for size in (1 << bit for bit in range(lanes.bit_length())):
+        piece = ir.VectorType(source.type.pointee, size).as_pointer()
+        with builder.if_then(cgutils.is_not_null(builder, builder.and_(count, _INDEX(size)))):
+            done = [builder.and_(count, _INDEX(-2 * size))]
+            here, there = (builder.bitcast(builder.gep(p, done), piece) for p in (source, target))
+            builder.store(builder.load(here, align=1), there, align=1)
+
+
+def _staged(builder: Any, x: Any) -> tuple[Any, Any]:
+    """Put a vector on the stack, and return pointers to it and to its first element."""
+    with builder.goto_entry_block():
+        space = builder.alloca(x.type)
+    builder.store(x, space)
+    return space, builder.bitcast(space, x.type.element.as_pointer())
+
+
+def load_masked(code: Emitter, array: Value, index: Value, kind: VectorType, count: Value) -> Any:
+    """Emit `load_first`."""
+    builder, vector = code.builder, code.llvm_type(kind)
+    (wanted, mask), zero = _first_lanes(code, kind, count), ir.Constant(vector, None)
     address = _address(code, array, index, wanted)
-    return builder.bitcast(address, code.llvm_type(kind).as_pointer()), INT32(1), mask
+    pointer = builder.bitcast(address, vector.as_pointer())
+    if HAS_MASKS or ("avx" in FEATURES and kind.dtype.bitwidth >= 32):
+        name = f"llvm.masked.load.{suffix(kind)}.p0"
+        return code.call(name, vector, pointer, INT32(1), mask, zero)
+    # LLVM would branch on each lane. Only at the array's end can a whole vector not be read.
+    fields, offset = _locate(code, array, index)
+    fits = builder.and_(
+        builder.icmp_signed(">=", offset, _INDEX(0)),
+        builder.icmp_signed("<=", builder.add(offset, _INDEX(kind.lanes)), fields.nitems),
+    )
+    inside = builder.block
+    with builder.if_then(builder.not_(fits), likely=False):
+        space, elements = _staged(builder, zero)
+        _copy_first(builder, address, elements, wanted, kind.lanes)
+        outside = builder.block
+    source = builder.phi(pointer.type)
+    source.add_incoming(pointer, inside)
+    source.add_incoming(space, outside)
+    return builder.select(mask, builder.load(source, align=1), zero)
 
 
 @primitive(_loaded)
@@ -84,23 +136,38 @@ def load(code: Emitter, array: Value, index: Value, lanes: Value) -> Any:
 @primitive(_nothing)
 def store(code: Emitter, array: Value, index: Value, x: Value) -> None:
     """Store a vector in consecutive elements."""
-    code.builder.store(x.llvm, vector_pointer(code, array, index, x.kind), align=1)
+    builder, value, bits = code.builder, x.llvm, x.kind.dtype.bitwidth
+    if "avx" in FEATURES and not HAS_MASKS and bits >= 32 and x.kind.lanes > 1:
+        # LLVM would make a masked store of a choice between the old value and a new one.
+        floats = VectorType(types.float32 if bits == 32 else types.float64, x.kind.lanes)
+        value = builder.bitcast(value, code.llvm_type(floats))
+        value = code.call(f"llvm.arithmetic.fence.{suffix(floats)}", value.type, value)
+        value = builder.bitcast(value, x.llvm.type)
+    builder.store(value, vector_pointer(code, array, index, x.kind), align=1)
 
 
 @primitive(_loaded)
 def load_first(code: Emitter, array: Value, index: Value, lanes: Value, count: Value) -> Any:
     """Load the first `count` lanes (any integer) and make the others zero."""
-    returns = code.llvm_type(code.result)
-    access = masked_access(code, array, index, code.result, count)
-    name = f"llvm.masked.load.{suffix(code.result)}.p0"
-    return code.call(name, returns, *access, ir.Constant(returns, None))
+    return load_masked(code, array, index, code.result, count)
 
 
 @primitive(_nothing)
 def store_first(code: Emitter, array: Value, index: Value, x: Value, count: Value) -> None:
     """Store the first `count` lanes (any integer)."""
-    access = masked_access(code, array, index, x.kind, count)
-    code.call(f"llvm.masked.store.{suffix(x.kind)}.p0", ir.VoidType(), x.llvm, *access)
+    builder, lanes = code.builder, x.kind.lanes
+    wanted, mask = _first_lanes(code, x.kind, count)
+    address = _address(code, array, index, wanted)
+    pointer = builder.bitcast(address, x.llvm.type.as_pointer())
+    if HAS_MASKS:
+        name = f"llvm.masked.store.{suffix(x.kind)}.p0"
+        code.call(name, ir.VoidType(), x.llvm, pointer, INT32(1), mask)
+        return
+    with builder.if_else(builder.icmp_signed("==", wanted, _INDEX(lanes))) as (whole, part):
+        with whole:
+            builder.store(x.llvm, pointer, align=1)
+        with part:
+            _copy_first(builder, _staged(builder, x.llvm)[1], address, wanted, lanes - 1)
 
 
 @primitive(lambda array, index: _stored(array))
