@@ -1,7 +1,7 @@
 """Indices and radial polynomials of the Zernike and pseudo-Zernike families."""
 
 import mmap
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -78,7 +78,12 @@ def count_pairs(order: int, *, pseudo: bool) -> int:
 
 def indices(order: int, *, pseudo: bool) -> NDArray[np.int64]:
     """Return the pairs (n, m) of either family."""
-    pairs = np.stack(np.tril_indices(checked_order(order) + 1), axis=1).astype(np.int64)
+    return _all_pairs(pseudo)[: count_pairs(checked_order(order), pseudo=pseudo)].copy()
+
+
+@cache
+def _all_pairs(pseudo: bool) -> NDArray[np.int64]:
+    pairs = np.stack(np.tril_indices(MAX_ORDER + 1), axis=1).astype(np.int64)
     return pairs if pseudo else pairs[pairs.sum(axis=1) % 2 == 0]
 
 
