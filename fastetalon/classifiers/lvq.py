@@ -108,6 +108,7 @@ def _train(
     columns = aligned((rows.shape[1], count + -count % kernels.TILE))
     owners = np.full(columns.shape[1], -1, np.int32)
     columns[:, :count], owners[:count] = rows[starts].T, codes[starts]
+    classes = owners, np.append(0, np.bincount(codes[starts]).cumsum())
     squares, chunk = aligned(owners.shape), WORK_PER_CALL // columns.size + 1
     for rule, rate, epochs in phases:
         rates, fall = np.full(len(owners), rate), rate / max(epochs * len(rows), 1)
@@ -116,5 +117,5 @@ def _train(
             for start in range(0, len(rows), chunk):
                 schedule = rate, fall, epoch * len(rows) + start, rates
                 picks = order[start : start + chunk]
-                kernels.train(rows, codes, picks, columns, owners, rule, schedule, squares)
+                kernels.train(rows, codes, picks, columns, classes, rule, schedule, squares)
     return columns[:, :count].T
