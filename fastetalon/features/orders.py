@@ -120,6 +120,9 @@ def reconstruction_error(shapes: Silhouettes, order: int, pseudo: bool) -> float
 
 def show_a_shape(images: NDArray[np.uint8]) -> NDArray[np.bool_]:
     """Tell which noisy views still have a bright shape once the noise is removed."""
+    with suppress(ValueError):  # most often all do, which one batch tells far sooner
+        all_silhouettes(ImageBatch(images), "bright")
+        return np.ones(len(images), bool)
     seen = np.zeros(len(images), bool)
     for index, image in enumerate(images):
         with suppress(ValueError):
