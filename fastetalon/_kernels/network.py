@@ -14,12 +14,15 @@ from numpy.typing import NDArray
 
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
+from fastetalon._runtime.simd.prefetch import prefetch
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
 LANES = cpu.lanes(np.float32)
 BATCH = 96  # rows whose activations are held at a time
+DEPTH = 256  # inputs that an answer takes at a time, so that they and their weights stay cached
+_ROWS_AHEAD = 8
 _WIDE = LANES * cpu.REGISTERS // 8
 # exp(-30) vanishes beside one, and its products stay clear of the slow subnormal numbers.
 _SATURATION = 30.0
@@ -94,6 +97,12 @@ def multiply(a: Floats, strides: Any, b: Floats, out: Floats, shape: Any, adds: 
 
 
 @helper
+def _put(rows: Floats, at: int, values: simd.Vector) -> None:
+    """Store at a flat index of rows that are filled in order. A whole vector is the cheapest."""
+    simd.store_first(rows, at, values, rows.size - at)
+
+
+@helper
 def _exp(x: simd.Vector) -> simd.Vector:
     """Return exp(x) as 2**whole * exp(rest), to single precision up to saturation."""
     x = simd.minimum(simd.maximum(x, -_SATURATION), _SATURATION)
@@ -112,11 +121,8 @@ def squash(units: Floats, count: int) -> None:
 
 
 @helper
-def _forward(
-    inputs: Floats, count: int, first: Floats, second: Floats, hidden: Floats, outputs: Floats
-) -> None:
-    """Fill in the hidden units' outputs and the output units' sums for `count` rows."""
-    multiply(inputs, (inputs.shape[1], 1), first, hidden, (count, len(first)), False)
+def _finish(hidden: Floats, count: int, second: Floats, outputs: Floats) -> None:
+    """Turn the hidden units' sums into their outputs, and fill in the output units' sums."""
     squash(hidden, count)
     for row in range(count):
         hidden[row, len(second) - 1] = 1
@@ -191,10 +197,13 @@ def backpropagate(lesson: Lesson, picks: Indices, weights: Network, gradient: Ne
         batch, adds = picks[start : start + BATCH], start > 0
         count = len(batch)
         for row in range(count):
+            coming = batch[min(row + _ROWS_AHEAD, count - 1)] * width
             for at in range(0, width, LANES):
+                prefetch(lesson.rows, coming + at)
                 values = simd.load_first(lesson.rows, (batch[row], at), LANES, width - at)
-                simd.store_first(inputs, (row, at), values, width - at)
-        _forward(inputs, count, weights.first, weights.second, hidden, outputs)
+                _put(inputs, row * width + at, values)
+        multiply(inputs, (width, 1), weights.first, hidden, (count, width), False)
+        _finish(hidden, count, weights.second, outputs)
         loss += _output_errors(lesson, batch)
         for at in range(0, count * outputs.shape[1], LANES):
             simd.store(outputs, at, simd.load(outputs, at, LANES) * (1 / len(picks)))
@@ -208,26 +217,31 @@ def backpropagate(lesson: Lesson, picks: Indices, weights: Network, gradient: Ne
 
 
 @helper
-def _standardize(X: NDArray[Any], start: int, count: int, scaling: Any, out: Floats) -> bool:
-    """Standardise `count` rows, and return whether they were finite."""
-    width, poison = X.shape[1], simd.zeros(np.float64, LANES)
-    for row in range(count):
-        for at in range(0, width, LANES):
-            left = width - at
-            values = simd.convert(simd.load_first(X, (start + row, at), LANES, left), np.float64)
-            poison += values * 0.0
-            values -= simd.load(scaling, (0, at), LANES)
-            values *= simd.load(scaling, (1, at), LANES)
-            values = simd.minimum(simd.maximum(values, -_LARGEST_INPUT), _LARGEST_INPUT)
-            simd.store_first(out, (row, at), simd.convert(values, np.float32), left)
-        out[row, width] = 1
+def _standardize(X: NDArray[Any], left: int, scaling: Any, out: Floats) -> bool:
+    """Fill rows of `out` with the inputs from `left` on; return whether float32 held them."""
+    width, poison = X.shape[1] - left, simd.zeros(np.float32, LANES)
+    for row in range(len(X)):
+        for at in range(0, min(width, out.shape[1]), LANES):
+            place = row * X.shape[1] + left + at
+            prefetch(X, place + X.shape[1])
+            if at + LANES <= width:
+                given = simd.load(X, place, LANES)
+            else:
+                given = simd.load_first(X, place, LANES, width - at)
+            values = simd.convert(given, np.float64) - simd.load(scaling, (0, left + at), LANES)
+            inputs = simd.convert(values * simd.load(scaling, (1, left + at), LANES), np.float32)
+            poison += inputs - inputs
+            inputs = simd.minimum(simd.maximum(inputs, -_LARGEST_INPUT), _LARGEST_INPUT)
+            _put(out, row * out.shape[1] + at, inputs)
+        if width < out.shape[1]:
+            out[row, width] = 1
     return bool(simd.total(poison) == 0)
 
 
 @kernel
 def standardize(X: NDArray[Any], scaling: NDArray[np.float64], out: Floats) -> None:
     """Fill `out` with (X - scaling[0]) * scaling[1] and a column of ones; `scaling` is padded."""
-    _standardize(X, 0, len(X), scaling, out)
+    _standardize(X, 0, scaling, out)
 
 
 @helper
@@ -255,8 +269,8 @@ def respond(
 ) -> bool:
     """Fill `ranks` (n, 2) with the two best classes, and `sums` (n or 0, classes) with their sums.
 
-    `room` has a row for each row of a batch, and a column for each unit and lane. Returns False
-    on meeting a NaN or an infinity.
+    `room` has a row for each row of a batch, and a column for each unit, each lane and up to
+    DEPTH inputs. Returns False if `X` may hold a NaN or an infinity.
     """
     classes, space = sums.shape[1], room.reshape(-1)
     origin = (-np.intp(space.ctypes.data) & (cpu.VECTOR_BYTES - 1)) // 4
@@ -264,16 +278,19 @@ def respond(
     end = middle + len(room) * second.shape[1]
     hidden = space[origin:middle].reshape(len(room), first.shape[1])
     outputs = space[middle:end].reshape(len(room), second.shape[1])
-    inputs = space[end : end + len(room) * len(first)].reshape(len(room), len(first))
+    depth, is_sound = min(len(first), DEPTH), True
+    inputs = space[end : end + len(room) * depth].reshape(len(room), depth)
     for start in range(0, len(X), len(inputs)):
         count = min(len(inputs), len(X) - start)
-        if not _standardize(X, start, count, scaling, inputs):
-            return False
-        _forward(inputs, count, first, second, hidden, outputs)
+        for left in range(0, len(first), depth):
+            is_sound &= _standardize(X[start : start + count], left, scaling, inputs)
+            shape = count, min(depth, len(first) - left)
+            multiply(inputs, (depth, 1), first[left:], hidden, shape, left > 0)
+        _finish(hidden, count, second, outputs)
         for row in range(count):
             best = max(_largest(outputs, row, classes, -1), 0)
             ranks[start + row, 0] = best
             ranks[start + row, 1] = _largest(outputs, row, classes, best)
             for code in range(classes if len(sums) else 0):
                 sums[start + row, code] = outputs[row, code]
-    return True
+    return is_sound

@@ -203,7 +203,7 @@ def _rotate(totals: Floats, order: int, table: Floats, out: Floats) -> None:
             for k in range(n + 1):
                 total = simd.item(totals, n * (n + 1) // 2 + k)
                 moments += simd.load(table, (ROTATIONS + n, k, at), LANES) * total
-            simd.store_first(out, start + at, moments, parts - at)
+            simd.store_first(out, start + at, moments, len(out) - start - at)  # later n overwrite
         start += parts
 
 

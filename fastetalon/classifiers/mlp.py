@@ -130,7 +130,8 @@ class MLP(Classifier):
         weights = _training.network(len(first) - 1, first.shape[1], second.shape[1])
         weights.first[:, : first.shape[1]], weights.second[:, : second.shape[1]] = first, second
         self._layers = _scaling(self.mean_, self.scale_), weights.first, weights.second
-        self._room = len(first) + weights.first.shape[1] + weights.second.shape[1] + LANES
+        units = weights.first.shape[1] + weights.second.shape[1]
+        self._room = min(len(first), kernels.DEPTH) + units + LANES
         self._row_ns = 20 + weights.flat.size / 80
         self._no_sums = np.empty((0, second.shape[1]))
 
