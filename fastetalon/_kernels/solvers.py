@@ -29,7 +29,7 @@ class Descent(NamedTuple):
     trial_gradient: Network
     direction: Floats  # the last step, or Adam's mean gradient
     squares: Floats  # Adam's mean squared gradient
-    rate: NDArray[np.float64]  # (1,): the step's length, for solvers that adapt it
+    rate: NDArray[np.float64]  # the step's length, and Adam's factor on it in the second layer
 
 
 @helper
@@ -162,7 +162,8 @@ def _adam_step(state: Descent, step: int, steps: int) -> None:
         mean = simd.fma(simd.load(means, at, LANES), 0.9, slope * 0.1)
         square = simd.fma(simd.load(squares, at, LANES), 0.99, slope * slope * 0.01 + 1e-16)
         kept = simd.load(weights, at, LANES) * shrink
-        simd.store(weights, at, simd.fma(mean / simd.sqrt(square), -length, kept))
+        own = length if at < state.weights.first.size else length * state.rate[1]
+        simd.store(weights, at, simd.fma(mean / simd.sqrt(square), -own, kept))
         simd.store(means, at, mean)
         simd.store(squares, at, square)
 

@@ -79,9 +79,8 @@ def train(
         weights.second[hidden] -= weights.second[:hidden].sum(axis=0) / 2
     direction, squares = aligned((2, len(weights.flat)))
     rate = _default_rate(plan, features, classes) if plan.rate is None else plan.rate
-    state = solvers.Descent(
-        weights, room[0], room[1], room[2], direction, squares, np.array([rate])
-    )
+    rates = np.array([rate, _output_boost(plan, features)])
+    state = solvers.Descent(weights, room[0], room[1], room[2], direction, squares, rates)
 
     task = lesson(inputs, codes, hidden, classes, plan.softmax)
     losses = _run(task, state, plan, rng)
@@ -116,6 +115,17 @@ def _default_rate(plan: Plan, features: int, classes: int) -> float:
     if plan.solver == "adam":
         return 0.06 * min(1.0, math.sqrt(16 / features))
     return (0.5 if plan.softmax else classes) * min(1.0, math.sqrt(50 / plan.hidden))
+
+
+def _output_boost(plan: Plan, features: int) -> float:
+    """Return how much longer Adam's steps are in the second layer than in the first.
+
+    A layer's rate should fall with the root of its inputs' number, and logistic units vary far
+    less than standardised features. But long steps would saturate logistic outputs.
+    """
+    if not plan.softmax:
+        return 1.0
+    return min(3.5 * math.sqrt(max(features, 16) / max(plan.hidden, 50)), 4.0)
 
 
 def _run(
