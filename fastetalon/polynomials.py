@@ -1,6 +1,5 @@
 """Indices and radial polynomials of the Zernike and pseudo-Zernike families."""
 
-import mmap
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastetalon._kernels.radial import radial_polynomials
 from fastetalon._kernels.zernike import MAX_ORDER
 from fastetalon._options import whole_number
-from fastetalon._runtime.threads import get_threads, run_blocks
+from fastetalon._runtime.threads import run_blocks
 from fastetalon._weights import finite_numbers, is_single
 
 _HUGE_PAGE = 2 << 20
@@ -99,11 +98,7 @@ def radial(rho: ArrayLike, order: int, *, pseudo: bool) -> NDArray[Any]:
     def work(start: int, stop: int) -> None:
         radial_polynomials(radii, start, stop, pseudo, table, out)
 
-    if get_threads() > 1:
-        # Threads that fill columns would all fault on the same fresh pages, so share those out.
-        pages = out[:: mmap.PAGESIZE // out.itemsize]
-        run_blocks(lambda start, stop: pages[start:stop].fill(0), len(pages), 200, multiple=1024)
-    run_blocks(work, len(radii), 0.5 * pairs, multiple=64)
+    run_blocks(work, len(table) * len(radii), 0.5 * pairs / len(table), multiple=64)
     return out.reshape(pairs, *given.shape)
 
 

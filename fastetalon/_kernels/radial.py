@@ -53,20 +53,25 @@ def radial_polynomials(
     table: NDArray[np.float64],
     out: NDArray[Any],
 ) -> None:
-    """Fill the columns `start` to `stop` of `out`, which has a row for each pair (n, m)."""
-    for m in range(len(table)):  # few rows at a time, while their fresh pages are still cached
-        for at in range(start, stop, _RADII):
-            r = simd.convert(simd.load_first(rho, at, _RADII, stop - at), np.float64)
+    """Fill part of `out`, which has a row for each pair (n, m).
+
+    `start` and `stop` count the radii once for each m. So few rows are written at a time, while
+    their fresh pages are still cached, and threads do not wait for the same page.
+    """
+    for m in range(start // len(rho), (stop - 1) // len(rho) + 1):
+        end = min(stop - m * len(rho), len(rho))
+        for at in range(max(start - m * len(rho), 0), end, _RADII):
+            r = simd.convert(simd.load_first(rho, at, _RADII, end - at), np.float64)
             x = 2.0 * (r if pseudo else r * r) - 1.0
             previous, current = simd.zeros(np.float64, _RADII), _power(r, m)
             for k, n in enumerate(range(m, len(table), 1 if pseudo else 2)):
                 place = pair_index(n, m, pseudo) * len(rho) + at
                 for line in range(0, _RADII, _LINE):
                     prefetch(out, place + _AHEAD + line)
-                if at + _RADII <= stop:
+                if at + _RADII <= end:
                     simd.store(out, place, simd.convert(current, out.dtype))
                 else:
-                    simd.store_first(out, place, simd.convert(current, out.dtype), stop - at)
+                    simd.store_first(out, place, simd.convert(current, out.dtype), end - at)
                 previous, current = current, next_jacobi(table, m, k, x, current, previous)
 
 
