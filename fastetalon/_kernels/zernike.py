@@ -49,7 +49,7 @@ _PANEL = 96  # columns that step 1 takes at once
 _WIDE, _MIDDLING = 2 * _TILE, _TILE  # and step 2
 # What is kept of each column: the largest dy^2 inside, 1 / the half-length in pixels, h and 2 x.
 _LIMIT, _SCALE, _H, _TWICE_X, _CHORDS = range(0, 5 * _PANEL, _PANEL)
-_PANEL_SUMS = (MAX_ORDER + 1) * _PANEL
+_PANEL_SUMS = (MAX_ORDER + 2) * _PANEL
 _POLYNOMIALS = (MAX_ORDER + 1) * (MAX_ORDER + 2) // 2
 _SHORTEST_CHORD = 2.0**-52
 
@@ -71,21 +71,30 @@ _by_column = simd.shuffler(tuple(lane % LANES for lane in range(_TILE)))
 
 
 @helper
+def _add_degree(terms: simd.Vector, sums: Floats, at: int) -> None:
+    simd.store(sums, at, simd.load(sums, at, LANES) + _add_rows(terms))
+
+
+@helper
 def _add_chebyshev(
     even: simd.Vector, odd: simd.Vector, t: simd.Vector, order: int, sums: Floats, at: int
 ) -> None:
     """Add to its columns' sums a tile's `even` times T_0(t), T_2(t).. and `odd` times T_1(t).."""
     odd *= t
     t2 = (t + t) * t - 1.0
-    twice, last_even, last_odd = t2 + t2, even * t2, odd
-    for k in range(0, order + 1, 2):
-        here = k * _PANEL + at
-        simd.store(sums, here, simd.load(sums, here, LANES) + _add_rows(even))
-        if k == order:
+    twice, other_even, other_odd = t2 + t2, even * t2, odd
+    last = at + order * _PANEL
+    _add_degree(even, sums, at)
+    while at < last:  # T_(k+2) = 2 T_2 T_k - T_(k-2); taking turns saves moving the tiles
+        other_even = twice * even - other_even
+        _add_degree(odd, sums, at + _PANEL)
+        _add_degree(other_even, sums, at + 2 * _PANEL)
+        if at + 2 * _PANEL >= last:
             break
-        simd.store(sums, here + _PANEL, simd.load(sums, here + _PANEL, LANES) + _add_rows(odd))
-        last_even, even = even, twice * even - last_even  # T_(k+2) = 2 T_2 T_k - T_(k-2)
-        last_odd, odd = odd, twice * odd - last_odd
+        other_odd, even = twice * odd - other_odd, twice * other_even - even
+        _add_degree(other_odd, sums, at + 3 * _PANEL)
+        _add_degree(even, sums, at + 4 * _PANEL)
+        odd, at = twice * other_odd - odd, at + 4 * _PANEL
 
 
 @helper
@@ -113,7 +122,7 @@ def _start_columns(panel: Box, disc: Disc, order: int, chords: Floats, sums: Flo
         simd.store(chords, _SCALE + at, 1.0 / half)
         simd.store(chords, _H + at, half * (1 / disc.radius))
         simd.store(chords, _TWICE_X + at, (place - disc.x) * (2 / disc.radius))
-        for k in range(order + 1):
+        for k in range(order + 1 + order % 2):  # step 1 ends on an even degree
             simd.store(sums, k * _PANEL + at, simd.zeros(np.float64, _MIDDLING))
 
 
