@@ -1,8 +1,8 @@
 """Pixel sums of the cells of a circular grid, with each pixel shared by area.
 
-The image is cut into quadrants at the centre, so that within one both the radius and the angle
-are monotonic in the coordinates (u, v), and a pixel is a rectangle. A square tile of pixels then
-meets only a few rings and rays, and each of those cuts all its pixels at once.
+The image is cut into quadrants at the centre, each mirrored into the first, so that both the radius
+and the angle are monotonic in (u, v) = (|dx|, |dy|), and a pixel is a rectangle. A square tile of
+pixels then meets only a few rings and rays, and each of those cuts all its pixels at once.
 """
 
 import math
@@ -30,6 +30,10 @@ _BOUNDS = 4 * LANES
 _SLIVER = 1e-30  # stands for a width of zero, so that nothing divides by it
 _ANGLE_ERROR = 1.2e-4  # of `_turns`
 
+_by_row = simd.shuffler(tuple(lane // _SIDE for lane in range(_TILE)))
+_by_column = simd.shuffler(tuple(lane % _SIDE for lane in range(_TILE)))
+_rows_before = simd.shuffler((*range(_SIDE), *range(_TILE, 2 * _TILE - _SIDE)))
+
 
 class _Side(NamedTuple):
     """The part of each square's width or height that lies in the quadrant."""
@@ -41,6 +45,18 @@ class _Side(NamedTuple):
 @helper
 def _side(middle: simd.Vector, half: float) -> _Side:
     return _Side(simd.maximum(middle - half, 0.0), simd.maximum(middle + half, _SLIVER))
+
+
+@helper
+def _widths(middle: simd.Vector) -> _Side:
+    near, far = _side(middle, 0.5)
+    return _Side(_by_column(near, near), _by_column(far, far))
+
+
+@helper
+def _heights(middle: simd.Vector) -> _Side:
+    near, far = _side(middle, 0.5)
+    return _Side(_by_row(near, near), _by_row(far, far))
 
 
 @helper
@@ -56,20 +72,19 @@ def _share_in_circle(u: _Side, v: _Side, radius: float) -> simd.Vector:
     chord; the last term puts its bulge back.
     """
     a, b = (u.far - u.near) * (u.far + u.near), (v.far - v.near) * (v.far + v.near)
-    room, by_ab = radius * radius - (u.near * u.near + v.near * v.near), 1.0 / (a * b)
-    enters, leaves = (
-        _clamp((room - b) * (b * by_ab), 0.0, 1.0),
-        _clamp(room * (b * by_ab), 0.0, 1.0),
-    )
-    share = enters + (leaves - enters) * ((room - 0.5 * a * (enters + leaves)) * (a * by_ab))
+    room, by_a = radius * radius - (u.near * u.near + v.near * v.near), 1.0 / a
+    enters, leaves = _clamp((room - b) * by_a, 0.0, 1.0), _clamp(room * by_a, 0.0, 1.0)
+    share = enters + (leaves - enters) * ((room - 0.5 * a * (enters + leaves)) * (1.0 / b))
     return share + share * (1.0 - share) * (1 / max(radius, 1.0))
 
 
 @helper
 def _area_below_ray(u: _Side, v: _Side, tan: float, cot: float) -> simd.Vector:
-    enters, leaves = _clamp(v.near * cot, u.near, u.far), _clamp(v.far * cot, u.near, u.far)
-    whole = (u.far - leaves) * (v.far - v.near)
-    return whole + (leaves - enters) * ((enters + leaves) * (0.5 * tan) - v.near)
+    leaves = _clamp(v.far * cot, u.near, u.far)
+    # The ray enters each row but the first where it left the one before.
+    enters = _rows_before(_clamp(v.near * cot, u.near, u.far), leaves)
+    height = simd.fma(leaves, 0.5 * tan, simd.fma(enters, 0.5 * tan, 0.0 - v.near))
+    return simd.fma(leaves - enters, height, (u.far - leaves) * (v.far - v.near))
 
 
 @helper
@@ -84,6 +99,8 @@ def _bound_tiles(
     u: _Side, v: _Side, quadrant: int, rings: int, radius: float, bounds: Floats
 ) -> None:
     """Store the least and greatest radius, in rings, and angle, in turns, of a row of tiles."""
+    if quadrant & 1:
+        u, v = v, u
     nearest, farthest = u.near * u.near + v.near * v.near, u.far * u.far + v.far * v.far
     simd.store(bounds, 0, simd.minimum(simd.sqrt(nearest) * (rings / radius), rings))
     simd.store(bounds, LANES, simd.minimum(simd.sqrt(farthest) * (rings / radius), rings))
@@ -93,25 +110,19 @@ def _bound_tiles(
 
 
 @helper
-def _load_tile(image: Pixels, x: int, y: int, right: int, bottom: int) -> simd.Vector:
+def _load_tile(image: Pixels, x: int, y: int, step: int, width: int, height: int) -> simd.Vector:
+    """Load the rows y, y + step and so on, with zeros beyond `width` and `height`."""
     tile = simd.scratch(np.float64, _TILE)
     for row in range(_SIDE):
-        at = min(y + row, bottom - 1) * image.shape[1] + x
+        at = (y + step * min(row, height - 1)) * image.shape[1] + x
         if at + _SIDE <= image.size:
             pixels = simd.load(image, at, _SIDE)
         else:
             pixels = simd.load_first(image, at, _SIDE, image.size - at)
         simd.store(tile, row * _SIDE, simd.convert(pixels, np.float64))
-    column, row = _places()
-    return simd.select((column < right - x) & (row < bottom - y), simd.load(tile, 0, _TILE), 0.0)
-
-
-@helper
-def _places() -> tuple[simd.Vector, simd.Vector]:
-    """Return each lane's column and row within a tile."""
-    lane = simd.iota(np.float64, _TILE)
-    row = simd.floor(lane / _SIDE)
-    return lane - row * _SIDE, row
+    places = simd.iota(np.float64, _SIDE)
+    inside = (_by_column(places, places) < width) & (_by_row(places, places) < height)
+    return simd.select(inside, simd.load(tile, 0, _TILE), 0.0)
 
 
 @helper
@@ -121,11 +132,12 @@ def _add_tile(
     v: _Side,
     bounds: Floats,
     ring_width: float,
+    backwards: int,
     table: Floats,
     rings: int,
     out: Floats,
 ) -> None:
-    """Share out one tile, whose `bounds` lie a vector apart."""
+    """Share out one tile, whose `bounds` lie a vector apart; mirrored cells run `backwards`."""
     first_ring, last_ring = int(bounds[0]), int(bounds[LANES])
     low, high = bounds[2 * LANES], bounds[3 * LANES]
     areas = (u.far - u.near) * (v.far - v.near)
@@ -137,14 +149,15 @@ def _add_tile(
         in_ring, inner = weights * simd.maximum(outer - inner, 0.0), outer
 
         start, cells = simd.item(table, (ring, 0)), simd.item(table, (ring, 1))
-        last_cell = np.uint64(math.ceil(start + high * cells) - 1)
-        behind = zeros
-        for cell in range(np.uint64(start + low * cells), last_cell):
-            ray = rings + np.int64(cell)
-            below = _area_below_ray(u, v, simd.item(table, (ray, 0)), simd.item(table, (ray, 1)))
-            out[cell] += simd.total(in_ring * simd.maximum(below - behind, 0.0))
-            behind = below
-        out[last_cell] += simd.total(in_ring * simd.maximum(areas - behind, 0.0))
+        first, last = int(start + low * cells), math.ceil(start + high * cells) - 1
+        cell, behind = last if backwards else first, zeros
+        for _ in range(last - first):
+            ray = 2 * (rings + cell - backwards)
+            tan, cot = simd.item(table, ray + backwards), simd.item(table, ray + 1 - backwards)
+            below = simd.maximum(_area_below_ray(u, v, tan, cot), behind)
+            out[np.uint64(cell)] += simd.total(in_ring * (below - behind))
+            cell, behind = cell + 1 - 2 * backwards, below
+        out[np.uint64(cell)] += simd.total(in_ring * simd.maximum(areas - behind, 0.0))
 
 
 @helper
@@ -155,33 +168,34 @@ def _cell_sums(shape: Located, table: Floats, rings: int, out: Floats) -> bool:
         out[cell] = 0
     box = clip(box, disc.x, disc.y, disc.radius)
     x_axis, y_axis = math.floor(disc.x + 0.5), math.floor(disc.y + 0.5)
-    column, row = _places()
-    middles, bounds = columns(0) * _SIDE + _MIDDLE, simd.scratch(np.float64, _BOUNDS)
+    places, bounds = simd.iota(np.float64, _SIDE), simd.scratch(np.float64, _BOUNDS)
     for quadrant in range(4):
-        cos, sin = (
-            float((quadrant == 0) - (quadrant == 2)),
-            float((quadrant == 1) - (quadrant == 3)),
-        )
-        on_right, above = cos - sin > 0, cos + sin > 0
-        start = max(box.left, x_axis) if on_right else box.left
-        stop = box.right if on_right else min(box.right, x_axis + 1)
-        bottom = min(box.bottom, y_axis + 1) if above else box.bottom
-        u_steps, v_steps = column * cos - row * sin, column * -sin - row * cos
-        u_middles, v_middles = middles * cos - _MIDDLE * sin, middles * -sin - _MIDDLE * cos
-        for y in range(box.top if above else max(box.top, y_axis), bottom, _SIDE):
-            left, right = span(extents, y, min(y + _SIDE, bottom))
-            left, right = max(left, start), min(right, stop)
-            for tile, x in enumerate(range(left, right, _SIDE)):
-                dx, dy = x - disc.x, disc.y - y
-                u, v = dx * cos + dy * sin, dy * cos - dx * sin
+        if quadrant == 0 or quadrant == 3:
+            sign, start, stop = 1.0, max(box.left, x_axis), box.right
+        else:
+            sign, start, stop = -1.0, box.left, min(box.right, x_axis + 1)
+        if quadrant < 2:  # rows are taken from the axis outwards
+            step, first, end = -1, min(box.bottom - 1, y_axis), box.top - 1
+        else:
+            step, first, end = 1, max(box.top, y_axis), box.bottom
+        for y in range(first, end, step * _SIDE):
+            height, rise = min((end - y) * step, _SIDE), (y - disc.y) * step
+            top = min(y, y + step * (height - 1))
+            left, right = span(extents, top, top + height)
+            v, tiles_v = (
+                _heights(places + rise),
+                _side(simd.splat(rise + _MIDDLE, LANES), _SIDE / 2),
+            )
+            for tile, x in enumerate(range(max(left, start), min(right, stop), _SIDE)):
                 if tile % LANES == 0:
-                    tiles = _side(u_middles + u, _SIDE / 2), _side(v_middles + v, _SIDE / 2)
-                    _bound_tiles(tiles[0], tiles[1], quadrant, rings, disc.radius, bounds)
-                weights = _load_tile(image, x, y, stop, bottom)
+                    middles = (columns(0) * _SIDE + (x + _MIDDLE - disc.x)) * sign
+                    tiles_u = _side(middles, _SIDE / 2)
+                    _bound_tiles(tiles_u, tiles_v, quadrant, rings, disc.radius, bounds)
+                weights = _load_tile(image, x, y, step, stop - x, height)
                 if simd.bits(weights != 0.0):
-                    sides = _side(u_steps + u, 0.5), _side(v_steps + v, 0.5)
-                    own, width = bounds[tile % LANES :], disc.radius / rings
-                    _add_tile(weights, sides[0], sides[1], own, width, table, rings, out)
+                    u, own = _widths((places + (x - disc.x)) * sign), bounds[tile % LANES :]
+                    width = disc.radius / rings
+                    _add_tile(weights, u, v, own, width, quadrant & 1, table, rings, out)
     return True
 
 
