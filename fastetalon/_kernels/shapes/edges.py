@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.shapes.plane import Bytes
+from fastetalon._kernels.shapes.plane import FLOATS, Bytes
 from fastetalon._kernels.shapes.resample import GRID, MIDDLE, Floats, resample
 from fastetalon._kernels.shapes.silhouette import LANES, moments
 from fastetalon._runtime import simd
@@ -24,6 +24,7 @@ from fastetalon._runtime.simd.packing import compress
 
 RINGS, SECTORS, CHANNELS, HARMONICS = 6, 64, 8, LANES
 ROWS = RINGS * CHANNELS  # a descriptor is (ROWS, 2, HARMONICS): real parts, then imaginary ones
+QUARTER = SECTORS // 4 + 1  # the sectors of a quarter turn, with both its ends
 
 STEPS_PER_RADIUS = 9.6
 INNER_RING, OUTER_RING = 0.3, 1.8  # in radii of gyration
@@ -31,6 +32,9 @@ STRETCH = 0.4  # 0 keeps the proportions, 1 evens them out fully
 FAINT_EDGE = 0.04  # of the brightest sample
 DIRECTIONS = 256
 RIM = MIDDLE - 1  # edges fade out toward this circle, so the grid's corners never count
+
+_SQUARES = (np.arange(GRID) - MIDDLE) ** 2
+WITHIN_RIM = (_SQUARES[:, None] + _SQUARES < RIM**2) @ (1 << np.arange(GRID))  # bits, by row
 
 _TURNS = 2 * np.pi * np.arange(DIRECTIONS) / DIRECTIONS
 _ORDERS = np.array([0, 1, 1, 2, 2, 3, 3, 4])
@@ -41,9 +45,15 @@ CHANNEL_TABLE = _CHANNELS.astype(np.float32)
 
 
 def _wave_table(orders: NDArray[Any], weights: NDArray[Any]) -> Floats:
-    """Return weights * exp(-i m theta) for half the sectors, as (..., sector, 2, m)."""
-    waves = weights * np.exp(-2j * np.pi * np.outer(np.arange(SECTORS // 2), orders) / SECTORS)
-    return np.stack([waves.real, waves.imag], axis=-2).astype(np.float32)
+    """Return weights * exp(-i m theta) as (..., sector, wave), for the sums of `_fold`.
+
+    The waves are the real parts of two orders, their imaginary parts, and so on.
+    """
+    waves = weights * np.exp(-2j * np.pi * np.outer(np.arange(QUARTER), orders) / SECTORS)
+    waves[..., (0, -1), :] /= 2  # these sectors are folded onto themselves
+    pairs = waves.reshape(*waves.shape[:-1], -1, 2)
+    table = np.concatenate([pairs.real, pairs.imag], axis=-1).astype(np.float32)
+    return table.reshape(*waves.shape[:-1], -1)
 
 
 # Low harmonics are the steadiest, but harmonic 0 is much alike in all shapes, and an inner ring
@@ -58,10 +68,14 @@ DETAIL_CHANNEL, FIRST_DETAIL_RING = 3, 2
 POINTS = GRID * GRID
 POINTS_SIZE = 4 * POINTS
 CELLS_SIZE = SECTORS * RINGS * 2 * CHANNELS
-PROFILE_SIZE = SECTORS * ROWS
-PAIR = 2 * CHANNELS
+GAINS_SIZE, MASSES_SIZE = SECTORS * RINGS, (SECTORS + 2) * RINGS
+FOLDED_SIZE = 4 * QUARTER * ROWS
+PAIR, WIDTH = 2 * CHANNELS, 2 * HARMONICS
+SPAN = 2 * FLOATS  # the waves that are summed at once: four rows of them fit in the registers
 
-_each_mass = simd.shuffler(tuple(lane // CHANNELS * CHANNELS for lane in range(LANES)))
+_interleave = simd.shuffler(tuple(n % 4 * PAIR + (n & 12) + n // PAIR for n in range(4 * PAIR)))
+_repeat = simd.shuffler(tuple(n % 4 for n in range(SPAN)))
+_apart = simd.shuffler(tuple(n for part in (0, 2) for n in range(SPAN) if n & 2 == part))
 
 
 @kernel
@@ -73,7 +87,7 @@ def describe(silhouettes: Bytes, shapes: NDArray[Any], out: Floats, norms: Float
     grid = simd.scratch(np.float32, POINTS)
     points = simd.scratch(np.float32, POINTS_SIZE)
     cells = simd.scratch(np.float32, CELLS_SIZE)
-    profile = simd.scratch(np.float32, PROFILE_SIZE)
+    gains, folded = simd.scratch(np.float32, GAINS_SIZE), simd.scratch(np.float32, FOLDED_SIZE)
     for i in range(len(shapes)):
         shape = shapes[i]
         pixels, width, height = silhouettes[shape["offset"] :], shape["width"], shape["height"]
@@ -83,36 +97,48 @@ def describe(silhouettes: Bytes, shapes: NDArray[Any], out: Floats, norms: Float
         count = _edge_points(grid, max(top - 1, 2), min(bottom + 1, GRID - 2), points)
         _locate(points, count, _stretch(xx, -xy, yy))  # y points up from here on
         _pool(points, count, cells)
-        _balance(cells, profile)
-        _harmonics(profile, out[i], norms[i])
+        _balance(cells, gains)
+        _fold(cells, gains, folded)
+        _harmonics(folded, out[i], norms[i])
         normalise(out[i], norms[i])
 
 
 @helper
 def _edge_points(grid: Floats, top: int, bottom: int, points: Floats) -> int:
     """List x, y and Scharr's gradient, which favours no direction, for the points on an edge."""
-    peak = simd.zeros(np.float32, LANES)
-    for at in range(top * GRID, bottom * GRID, LANES):
-        peak = simd.maximum(peak, simd.load(grid, at, LANES))
+    peak = simd.zeros(np.float32, FLOATS)
+    for at in range(top * GRID, bottom * GRID, FLOATS):
+        peak = simd.maximum(peak, simd.load(grid, at, FLOATS))
     gain = np.float32(1 / (16 * max(simd.largest(peak), 1e-6)))
-    count = 0
+    on_edge = simd.scratch(np.int64, GRID)  # a bit for each point
     for row in range(top, bottom):
-        for left in range(0, GRID, LANES):
+        chosen = 0
+        for left in range(0, GRID, FLOATS):
             at = row * GRID + left
-            rising = simd.load(grid, at - GRID + 1, LANES) - simd.load(grid, at + GRID - 1, LANES)
-            falling = simd.load(grid, at + GRID + 1, LANES) - simd.load(grid, at - GRID - 1, LANES)
-            across = simd.load(grid, at + 1, LANES) - simd.load(grid, at - 1, LANES)
-            up = simd.load(grid, at - GRID, LANES) - simd.load(grid, at + GRID, LANES)
+            rising = simd.load(grid, at - GRID + 1, FLOATS) - simd.load(grid, at + GRID - 1, FLOATS)
+            falling = simd.load(grid, at + GRID + 1, FLOATS)
+            falling -= simd.load(grid, at - GRID - 1, FLOATS)
+            across = simd.load(grid, at + 1, FLOATS) - simd.load(grid, at - 1, FLOATS)
+            up = simd.load(grid, at - GRID, FLOATS) - simd.load(grid, at + GRID, FLOATS)
             gx = (across * 10 + (rising + falling) * 3) * gain
             gy = (up * 10 + (rising - falling) * 3) * gain
-            x = simd.iota(np.float32, LANES) + (left - MIDDLE)
-            y = simd.splat(np.float32(MIDDLE - row), LANES)
-            chosen = (gx * gx + gy * gy > FAINT_EDGE**2) & (x * x + y * y < RIM**2)
-            simd.store(points, count, compress(x, chosen))
-            simd.store(points, POINTS + count, compress(y, chosen))
-            simd.store(points, 2 * POINTS + count, compress(gx, chosen))
-            simd.store(points, 3 * POINTS + count, compress(gy, chosen))
-            count += simd.count_bits(simd.bits(chosen))
+            simd.store(points, 2 * POINTS + at, gx)
+            simd.store(points, 3 * POINTS + at, gy)
+            chosen |= simd.bits(gx * gx + gy * gy > FAINT_EDGE**2) << left
+        on_edge[row] = chosen & WITHIN_RIM[row]
+
+    # A pass of its own, as loads may wait for an earlier store whose address is slow to come.
+    count = 0
+    for row in range(top, bottom):
+        y, in_row = simd.splat(np.float32(MIDDLE - row), FLOATS), on_edge[row]
+        for left in range(0, GRID, FLOATS):
+            at, chosen = row * GRID + left, in_row >> left & (1 << FLOATS) - 1
+            x = compress(simd.iota(np.float32, FLOATS) + (left - MIDDLE), chosen)
+            gx = compress(simd.load(points, 2 * POINTS + at, FLOATS), chosen)
+            gy = compress(simd.load(points, 3 * POINTS + at, FLOATS), chosen)
+            for field, values in enumerate((x, y, gx, gy)):
+                simd.store(points, field * POINTS + count, values)
+            count += simd.count_bits(chosen)
     return count
 
 
@@ -180,9 +206,11 @@ def _pool(points: Floats, count: int, cells: Floats) -> None:
     for at in range(0, CELLS_SIZE, PAIR):
         simd.store(cells, at, simd.zeros(np.float32, PAIR))
     is_own = simd.convert(simd.iota(np.int32, PAIR) < CHANNELS, np.float32)
+    places = points.view(np.int32)
+    place = places[0]
     for i in range(count):
-        place = np.float32(simd.item(points, i)).view(np.int32)
         channels, cell = simd.load(CHANNEL_TABLE, place & 0xFFFF, CHANNELS), place >> 16
+        place = simd.item(places, i + 1)  # ahead of the stores, which it might have to wait for
         shares = is_own + (1 - 2 * is_own) * simd.item(points, POINTS + i)
         shared = simd.concat(channels, channels) * shares
         inner, outer = simd.item(points, 2 * POINTS + i), simd.item(points, 3 * POINTS + i)
@@ -191,60 +219,84 @@ def _pool(points: Floats, count: int, cells: Floats) -> None:
 
 
 @helper
-def _balance(cells: Floats, profile: Floats) -> None:
-    """Divide each cell by the root of the mass in and beside it."""
-    for row in range(0, ROWS, LANES):
-        before, here = _two_rings(cells, SECTORS - 1, row), _two_rings(cells, 0, row)
-        for sector in range(SECTORS):
-            after = _two_rings(cells, sector + 1, row)
-            nearby = (before + after) * 0.25 + here * 0.5
-            mass = _each_mass(nearby, nearby)
-            simd.store(profile, sector * ROWS + row, here / simd.sqrt(mass + 0.025))
-            before, here = here, after
+def _balance(cells: Floats, gains: Floats) -> None:
+    """Give each cell the gain that divides it by the root of the mass in and beside it."""
+    masses = simd.scratch(np.float32, MASSES_SIZE)
+    for sector in range(-1, SECTORS + 1):
+        own, passed = _shares(sector, 0)
+        for ring in range(RINGS):
+            mass = simd.item(cells, own + ring * PAIR) + simd.item(cells, passed + ring * PAIR)
+            masses[(sector + 1) * RINGS + ring] = mass
+    for at in range(0, GAINS_SIZE, FLOATS):
+        sides = simd.load(masses, at, FLOATS) + simd.load(masses, at + 2 * RINGS, FLOATS)
+        nearby = sides * 0.25 + simd.load(masses, at + RINGS, FLOATS) * 0.5
+        simd.store(gains, at, 1 / simd.sqrt(nearby + 0.025))
 
 
 @helper
-def _two_rings(cells: Floats, sector: int, row: int) -> Vector:
-    """Return a sector's channels in two rings, with the share that the sector before it holds."""
-    own = 2 * ((sector & (SECTORS - 1)) * ROWS + row)
-    passed = 2 * (((sector - 1) & (SECTORS - 1)) * ROWS + row) + CHANNELS
+def _shares(sector: int, ring: int) -> tuple[int, int]:
+    """Return where a cell's own sums are, and its share that the sector before it holds."""
+    own, before = sector & (SECTORS - 1), (sector - 1) & (SECTORS - 1)
+    return (own * RINGS + ring) * PAIR, (before * RINGS + ring) * PAIR + CHANNELS
+
+
+@helper
+def _two_rings(cells: Floats, gains: Floats, sector: int, ring: int) -> Vector:
+    """Return a sector's balanced channels in two rings."""
+    own, passed = _shares(sector, ring)
     inner = simd.load(cells, own, CHANNELS) + simd.load(cells, passed, CHANNELS)
     outer = simd.load(cells, own + PAIR, CHANNELS) + simd.load(cells, passed + PAIR, CHANNELS)
-    return simd.concat(inner, outer)
-
-
-_interleave = simd.shuffler(tuple(n // 2 + n % 2 * LANES for n in range(2 * LANES)))
-_alternate = simd.shuffler((0, 1) * HARMONICS)
-HALF_TURN = SECTORS // 2 * ROWS
-WIDTH = 2 * HARMONICS
+    at = (sector & (SECTORS - 1)) * RINGS + ring
+    return simd.concat(inner * simd.item(gains, at), outer * simd.item(gains, at + 1))
 
 
 @helper
-def _harmonics(profile: Floats, out: Floats, norms: Floats) -> None:
+def _fold(cells: Floats, gains: Floats, folded: Floats) -> None:
+    """Fold each ring onto a quarter, as every wave is alike in all four but for its sign.
+
+    That leaves four sums a row: for the even and odd cosines, and for the even and odd sines.
+    """
+    for sector in range(QUARTER):
+        for ring in range(0, RINGS, 2):
+            a = _two_rings(cells, gains, sector, ring)
+            b = _two_rings(cells, gains, sector + SECTORS // 2, ring)
+            c = _two_rings(cells, gains, SECTORS // 2 - sector, ring)
+            d = _two_rings(cells, gains, -sector, ring)
+            cosines = simd.concat((a + b) + (c + d), (a - b) - (c - d))
+            sines = simd.concat((a + b) - (c + d), (a - b) + (c - d))
+            simd.store(folded, _sums_at(sector, ring * CHANNELS), _interleave(cosines, sines))
+
+
+@helper
+def _sums_at(sector: int, row: int) -> int:
+    """Return where a row's sums are. Of 16 rows, every fourth comes first: the cheapest shuffle."""
+    return 4 * (sector * ROWS + (row & -16)) + (row & 3) * 16 + (row & 12)
+
+
+@helper
+def _harmonics(folded: Floats, out: Floats, norms: Floats) -> None:
     """Take each row's Fourier series round the ring, and the detail."""
-    # Even harmonics need only the sum of two opposite sectors, and odd ones their difference.
-    folded = simd.scratch(np.float32, PROFILE_SIZE)
-    for at in range(0, HALF_TURN, LANES):
-        here, opposite = simd.load(profile, at, LANES), simd.load(profile, HALF_TURN + at, LANES)
-        simd.store(folded, 2 * at, _interleave(here + opposite, here - opposite))
+    for m in range(0, HARMONICS, FLOATS):
+        detail = simd.zeros(np.float32, SPAN)
+        for sector in range(QUARTER):
+            sums = simd.zeros(np.float32, 4)
+            for ring in range(FIRST_DETAIL_RING, RINGS):
+                sums += simd.load(folded, _sums_at(sector, ring * CHANNELS + DETAIL_CHANNEL), 4)
+            detail += simd.load(DETAIL_TABLE, sector * WIDTH + 2 * m, SPAN) * _repeat(sums, sums)
+        squares = detail * detail
+        simd.store(norms, (RINGS, m), simd.sqrt(squared_magnitude(_apart(squares, squares))))
 
-    detail = simd.zeros(np.float32, WIDTH)
-    for sector in range(SECTORS // 2):
-        pair = simd.zeros(np.float32, 2)
-        for ring in range(FIRST_DETAIL_RING, RINGS):
-            pair += simd.load(folded, 2 * (sector * ROWS + ring * CHANNELS + DETAIL_CHANNEL), 2)
-        detail += simd.load(DETAIL_TABLE, sector * WIDTH, WIDTH) * _alternate(pair, pair)
-    simd.store(norms, (RINGS, 0), simd.sqrt(_squared_magnitude(detail * detail)))
-
-    for ring in range(RINGS):
-        for row in range(ring * CHANNELS, (ring + 1) * CHANNELS, 4):
-            a = b = c = d = simd.zeros(np.float32, WIDTH)
-            for sector in range(SECTORS // 2):
-                waves = simd.load(WAVE_TABLE, (ring, sector, 0, 0), WIDTH)
-                at = 2 * (sector * ROWS + row)
-                a, b = a + waves * _spread(folded, at), b + waves * _spread(folded, at + 2)
-                c, d = c + waves * _spread(folded, at + 4), d + waves * _spread(folded, at + 6)
-            simd.store(out, row * WIDTH, simd.concat(simd.concat(a, b), simd.concat(c, d)))
+        for row in range(0, ROWS, 4):
+            a = b = c = d = simd.zeros(np.float32, SPAN)
+            for sector in range(QUARTER):
+                waves = simd.load(WAVE_TABLE, (row // CHANNELS, sector, 2 * m), SPAN)
+                at = _sums_at(sector, row)
+                a, b = a + waves * _spread(folded, at), b + waves * _spread(folded, at + 16)
+                c, d = c + waves * _spread(folded, at + 32), d + waves * _spread(folded, at + 48)
+            for below, mixed in enumerate((a, b, c, d)):
+                parts, at = _apart(mixed, mixed), (row + below) * WIDTH + m
+                simd.store(out, at, simd.first_half(parts))
+                simd.store(out, at + HARMONICS, simd.second_half(parts))
 
 
 @helper
@@ -257,8 +309,8 @@ def normalise(harmonics: Floats, norms: Floats) -> None:
         for row in range(ring * CHANNELS, (ring + 1) * CHANNELS):
             values = simd.load(harmonics, row * WIDTH, WIDTH)
             power += values * values
-        simd.store(norms, (ring, 0), simd.sqrt(_squared_magnitude(power)))
-        energy += _squared_magnitude(power)
+        simd.store(norms, (ring, 0), simd.sqrt(squared_magnitude(power)))
+        energy += squared_magnitude(power)
     gain = np.float32(1 / math.sqrt(simd.total(energy) + 1e-30))
     for at in range(0, ROWS * WIDTH, LANES):
         simd.store(harmonics, at, simd.load(harmonics, at, LANES) * gain)
@@ -268,13 +320,14 @@ def normalise(harmonics: Floats, norms: Floats) -> None:
 
 @helper
 def _spread(folded: Floats, at: int) -> Vector:
-    """Return a sum in the lanes of the even harmonics, and a difference in those of the odd."""
-    pair = simd.load(folded, at, 2)
-    return _alternate(pair, pair)
+    """Return a row's four sums, each in the lanes of its waves."""
+    sums = simd.load(folded, at, 4)
+    return _repeat(sums, sums)
 
 
 @helper
-def _squared_magnitude(squared_parts: Vector) -> Vector:
+def squared_magnitude(squared_parts: Vector) -> Vector:
+    """Add the imaginary half to the real one."""
     return simd.first_half(squared_parts) + simd.second_half(squared_parts)
 
 

@@ -5,11 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.shapes.plane import Bytes, count
-from fastetalon._runtime import cpu, simd
+from fastetalon._kernels.shapes.plane import FLOATS, Bytes, count
+from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
-
-FLOATS = cpu.lanes(np.float32)
 
 
 @kernel

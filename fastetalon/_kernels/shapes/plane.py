@@ -12,7 +12,7 @@ from fastetalon._runtime.simd import Vector
 
 Bytes = NDArray[np.uint8]
 
-BYTES = cpu.lanes(np.uint8)
+BYTES, FLOATS = cpu.lanes(np.uint8), cpu.lanes(np.float32)
 MARGIN = 12  # rows above and below, and columns after each row
 SLACK = 128  # bytes after the end, for vectors that overshoot
 

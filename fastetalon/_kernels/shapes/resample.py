@@ -12,11 +12,12 @@ from fastetalon._runtime.jit import helper
 from fastetalon._runtime.simd import Vector
 
 Floats = NDArray[np.float32]
+Tile = tuple[Vector, Vector, Vector, Vector]
 
 GRID = 48
 MIDDLE = (GRID - 1) / 2
 BLUR = 0.55  # the standard deviation of the smoothing, in grid steps
-TILE = 4  # rows that share each load of weights
+TILE = 4  # rows that share each load
 WEIGHTS_SIZE = SIDE * GRID
 
 
@@ -32,14 +33,15 @@ def resample(
     bottom = (min(int(MIDDLE + (height - 1 - y + reach) / step) + 1, GRID - 1) // TILE + 1) * TILE
 
     _weigh(height, y, step, reach, weights)
-    for row in range(top, bottom):
-        first, last = _span(row, row, y, step, reach, height)
+    for row in range(top, bottom, TILE):
+        first, last = _span(row, row + TILE - 1, y, step, reach, height)
         for left in range(0, width, LANES):
-            total = simd.zeros(np.float32, LANES)
+            a = b = c = d = simd.zeros(np.float32, LANES)
             for source in range(first, last):
                 values = simd.convert(simd.load(pixels, source * width + left, LANES), np.float32)
-                total += values * simd.item(weights, source * GRID + row)
-            simd.store(rows, row * SIDE + left, total)
+                a, b, c, d = _add_to_tile((a, b, c, d), values, weights, source * GRID + row, 1)
+            for below, total in enumerate((a, b, c, d)):
+                simd.store(rows, (row + below) * SIDE + left, total)
 
     _weigh(width, x, step, reach, weights)
     for at in range(0, GRID * GRID, LANES):
@@ -50,15 +52,22 @@ def resample(
             a = b = c = d = simd.zeros(np.float32, LANES)
             for source in range(first, last):
                 weight, at = simd.load(weights, source * GRID + left, LANES), row * SIDE + source
-                a += weight * simd.item(rows, at)
-                b += weight * simd.item(rows, at + SIDE)
-                c += weight * simd.item(rows, at + 2 * SIDE)
-                d += weight * simd.item(rows, at + 3 * SIDE)
-            simd.store(grid, row * GRID + left, a)
-            simd.store(grid, (row + 1) * GRID + left, b)
-            simd.store(grid, (row + 2) * GRID + left, c)
-            simd.store(grid, (row + 3) * GRID + left, d)
+                a, b, c, d = _add_to_tile((a, b, c, d), weight, rows, at, SIDE)
+            for below, total in enumerate((a, b, c, d)):
+                simd.store(grid, (row + below) * GRID + left, total)
     return top, bottom
+
+
+@helper
+def _add_to_tile(tile: Tile, shared: Vector, factors: Floats, at: int, stride: int) -> Tile:
+    """Add to each row of a tile its own multiple of `shared`."""
+    a, b, c, d = tile
+    return (
+        a + shared * simd.item(factors, at),
+        b + shared * simd.item(factors, at + stride),
+        c + shared * simd.item(factors, at + 2 * stride),
+        d + shared * simd.item(factors, at + 3 * stride),
+    )
 
 
 @helper
