@@ -74,10 +74,10 @@ def extract(
 @helper
 def _levels(image: Bytes, size: int) -> tuple[int, int]:
     """Return the darkest and the brightest level."""
-    first = simd.item(image, 0)
-    low = high = simd.splat(first, BYTES)
-    for at in range(0, size, BYTES):
-        values = simd.select(first_lanes(size - at), load_bytes(image, at), first)
+    whole = size - size % BYTES
+    low = high = simd.select(first_lanes(size - whole), load_bytes(image, whole), image[0])
+    for at in range(0, whole, BYTES):
+        values = simd.load(image, at, BYTES)
         low, high = simd.minimum(low, values), simd.maximum(high, values)
     return int(simd.smallest(low)) + 0, int(simd.largest(high)) + 0
 
@@ -111,13 +111,19 @@ def _cover(
     """Stretch the image into `plane`, from 0 for the background to 255 for the shape."""
     flip = 255 if dark else 0
     background, gain = (high if dark else low) ^ flip, (255 * 256 - 1) // (high - low) + 1
-    clear(plane, used_size(width, height))
+    stride = width + MARGIN
+    clear(plane, MARGIN * stride + BYTES)
     for y in range(height):
+        start = (y + MARGIN) * stride
         for x in range(0, width, BYTES):
             contrast = (load_bytes(image, y * width + x) ^ flip) - background
-            coverage = simd.convert((simd.convert(contrast, np.uint16) * gain) >> 8, np.uint8)
-            kept = first_lanes(width - x) & (coverage >= faint)
-            simd.store(plane, (y + MARGIN) * (width + MARGIN) + x, simd.select(kept, coverage, 0))
+            pairs = simd.reinterpret(contrast, np.uint16)  # widened in place, with no shuffle
+            pairs = ((pairs & 255) * gain >> 8) | ((pairs >> 8) * gain & 0xFF00)
+            coverage = simd.reinterpret(pairs, np.uint8)
+            simd.store(plane, start + x, simd.select(coverage >= faint, coverage, 0))
+        simd.store(plane, start + width, simd.zeros(np.uint8, BYTES))  # the margin and overshoot
+    end = (height + MARGIN) * stride
+    clear(plane[end:], used_size(width, height) - end)
 
 
 @helper
@@ -133,6 +139,9 @@ def _survey(plane: Bytes, width: int, height: int) -> tuple[bool, float]:
     edges = plateaus = specks = lone = agreed = dissenting = 0
     start, stop = (MARGIN + 1) * stride, (MARGIN + height - 1) * stride
     for at in range(start, stop, BYTES):
+        if _is_blank(plane, at, stride):
+            agreed += BYTES
+            continue
         centre = simd.load(plane, at, BYTES)
         low, high = _extremes(plane, at, 1, stride)
         agree, differs = (
@@ -151,6 +160,15 @@ def _survey(plane: Bytes, width: int, height: int) -> tuple[bool, float]:
     in_margins = (height - 2) * (MARGIN - 1)
     noise = min(dissenting / max(agreed - in_margins, 1), 0.45) if lone >= FEWEST_SPECKS else 0.0
     return plateaus > 4 + edges // 16 or specks > 4 + width * height // 25, noise
+
+
+@helper
+def _is_blank(plane: Bytes, at: int, stride: int) -> bool:
+    """Tell whether a vector of pixels and all their neighbours are zero."""
+    near = simd.zeros(np.uint8, BYTES)
+    for row in (at - stride, at, at + stride):
+        near |= simd.load(plane, row - 1, BYTES) | simd.load(plane, row + 1, BYTES)
+    return not simd.bits(near != 0)
 
 
 @helper

@@ -125,21 +125,21 @@ def _reduce(
 ) -> None:
     """Average squares of `factor` pixels; one that holds anything stays above zero."""
     columns, sums = (width - 1) // factor + 1, spare.view(np.float32)
-    means = spare[4 * (width + factor + 2 * LANES) :]
+    means = spare[4 * (width + factor + 2 * BYTES) :]
     for row in range((height - 1) // factor + 1):
-        for left in range(0, width, LANES):
-            stacked = simd.zeros(np.float32, LANES)
+        for left in range(0, width, BYTES):
+            stacked = simd.zeros(np.float32, BYTES)
             for y in range(row * factor, min((row + 1) * factor, height)):
-                stacked += simd.convert(simd.load(pixels, y * stride + left, LANES), np.float32)
-            inside = simd.iota(np.int32, LANES) < width - left
+                stacked += simd.convert(simd.load(pixels, y * stride + left, BYTES), np.float32)
+            inside = simd.iota(np.int32, BYTES) < width - left
             simd.store(sums, left, simd.select(inside, stacked, 0))
-        for left in range(width, width + factor + LANES, LANES):
-            simd.store(sums, left, simd.zeros(np.float32, LANES))
+        for left in range(width, width + factor + BYTES, BYTES):
+            simd.store(sums, left, simd.zeros(np.float32, BYTES))
         # Summing the square at every column, not only at those that are kept, needs no shuffles.
-        for left in range(0, width, LANES):
-            total = simd.zeros(np.float32, LANES)
+        for left in range(0, width, BYTES):
+            total = simd.zeros(np.float32, BYTES)
             for shift in range(factor):
-                total += simd.load(sums, left + shift, LANES)
+                total += simd.load(sums, left + shift, BYTES)
             mean = simd.maximum(total * (1 / factor**2) + 0.5, simd.minimum(total, 1))
             simd.store(means, left, simd.convert(simd.convert(mean, np.int32), np.uint8))
         for column in range(columns):
