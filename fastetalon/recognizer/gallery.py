@@ -23,6 +23,7 @@ class Gallery:
     def __init__(self, descriptors: Descriptors, codes: Codes, invariances: Invariances) -> None:
         self.descriptors, self.codes, self.invariances = descriptors, codes, invariances
         self.query_ns = _EXAMPLE_NS * len(codes)
+        self._columns = len(codes) + -len(codes) % matching.CHUNK
         self._turns, self._limits = _search_tables(invariances)
 
     def search(self, queries: Descriptors, *, with_rival: bool) -> NDArray[Any]:
@@ -62,9 +63,9 @@ class Gallery:
         return out
 
     def _match(self, queries: Descriptors, *rules_and_out: Any) -> None:
-        matching.match(
-            *queries, *self.descriptors, self.codes, self._turns, self._limits, *rules_and_out
-        )
+        bounds = np.empty((len(queries.sizes), self._columns), np.float32)
+        tables = self.codes, self._turns, self._limits
+        matching.match(*queries, *self.descriptors, *tables, bounds, *rules_and_out)
 
 
 def distances_of(found: NDArray[Any]) -> NDArray[np.float64]:

@@ -1,8 +1,9 @@
 """Match descriptors at their best angle.
 
 The similarity of two descriptors at a turn t is Re sum C_m exp(i m t), where C_m sums query times
-conjugate example over the rows, plus the product of their details. Two exact bounds spare most of
+conjugate example over the rows, plus the product of their details. Exact bounds spare most of
 the work: the product of the rings' norms needs no C_m, and the sum of |C_m| needs no search over t.
+Between them comes a mix: |C_m| of the outer rings, which differ most, and the norms of the rest.
 """
 
 import math
@@ -11,7 +12,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.shapes.edges import CHANNELS, HARMONICS, IS_SINE, RINGS, ROWS, WIDTH
+from fastetalon._kernels.shapes.edges import (
+    CHANNELS,
+    HARMONICS,
+    IS_SINE,
+    RINGS,
+    ROWS,
+    WIDTH,
+    squared_magnitude,
+)
 from fastetalon._kernels.shapes.resample import Floats
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
@@ -23,6 +32,7 @@ ANGLES = 64
 CHUNK = ANGLES  # examples that stay in cache while every query visits them
 SIZE = ROWS * WIDTH
 NORMS = (RINGS + 1) * HARMONICS
+INNER_RINGS = RINGS // 2
 NOTHING = -1e30
 # Examples outside the scale limits compete only among themselves, the closest in size first.
 OUT_OF_SCALE = 4.0
@@ -55,6 +65,7 @@ def match(
     codes: NDArray[np.int64],
     turns: Floats,
     limits: NDArray[np.float64],
+    bounds: Floats,
     query_codes: NDArray[np.int64],
     among: int,
     least: float,
@@ -64,21 +75,26 @@ def match(
     """Find each query's most similar example and, if asked, the best one of another class.
 
     An example must be more similar than `least`, and be `among` those that the query's code allows.
+    `bounds` is work space: a row for each query, and a column for each example in whole chunks.
     """
-    bounds = simd.scratch(np.float32, CHUNK)
     for q in range(len(queries)):
         out[q]["example"] = out[q]["rival"] = -1
         out[q]["similarity"] = out[q]["rival_similarity"] = least
     for start in range(0, len(examples), CHUNK):
         for q in range(len(queries)):
-            best, size = out[q], query_sizes[q]
-            simd.store(bounds, 0, simd.splat(np.float32(NOTHING), CHUNK))
+            simd.store(bounds, (q, start), simd.splat(np.float32(NOTHING), CHUNK))
             for e in range(start, min(start + CHUNK, len(examples))):
-                if among != ANY and (query_codes[q] == codes[e]) != (among == CLASSMATES):
-                    continue
-                penalty = _scale_penalty(size, simd.item(sizes, e), limits)
-                bounds[e - start] = _products(query_norms, q, example_norms, e, 0) - penalty
-            remaining = simd.load(bounds, 0, CHUNK)
+                if among == ANY or (query_codes[q] == codes[e]) == (among == CLASSMATES):
+                    penalty = _scale_penalty(query_sizes[q], simd.item(sizes, e), limits)
+                    products = _products(query_norms, q, example_norms, e, 0, RINGS + 1)
+                    bounds[q, e] = products - penalty
+    # Each query begins with its likeliest chunk, as a good match rules most of the others out.
+    for turn in range(-CHUNK if len(examples) > CHUNK else 0, len(examples), CHUNK):
+        for q in range(len(queries)):
+            best, size = out[q], query_sizes[q]
+            start = _likeliest_chunk(bounds[q]) if turn < 0 else turn
+            remaining = simd.load(bounds, (q, start), CHUNK)
+            simd.store(bounds, (q, start), simd.splat(np.float32(NOTHING), CHUNK))
             while True:
                 bound, lane, remaining = _take_largest(remaining)
                 floor = best["rival_similarity"] if with_rival else best["similarity"]
@@ -91,10 +107,11 @@ def match(
                     if bound <= floor:
                         continue
                 # What the turn does not change.
-                fixed = _products(query_norms, q, example_norms, e, RINGS)
+                fixed = _products(query_norms, q, example_norms, e, RINGS, RINGS + 1)
                 fixed -= _scale_penalty(size, sizes[e], limits)
+                inner = _products(query_norms, q, example_norms, e, 0, INNER_RINGS)
                 found, angle, mirrored = _align(
-                    queries, q, examples, e, turns, limits, floor - fixed
+                    queries, q, examples, e, turns, limits, floor - fixed, inner
                 )
                 found += fixed
                 if found > best["similarity"]:
@@ -128,8 +145,8 @@ def match_all(
                 if _scale_penalty(query_sizes[q], sizes[e], limits):
                     out[q, e] = np.inf
                 else:
-                    found = _align(queries, q, examples, e, turns, limits, NOTHING)[0]
-                    detail = _products(query_norms, q, example_norms, e, RINGS)
+                    found = _align(queries, q, examples, e, turns, limits, NOTHING, 0.0)[0]
+                    detail = _products(query_norms, q, example_norms, e, RINGS, RINGS + 1)
                     out[q, e] = _distance(found + detail)
 
 
@@ -153,12 +170,25 @@ def _scale_penalty(size: float, example_size: float, limits: NDArray[np.float64]
 
 
 @helper
-def _products(query_norms: Floats, q: int, example_norms: Floats, e: int, first_row: int) -> Any:
+def _products(
+    query_norms: Floats, q: int, example_norms: Floats, e: int, start: int, stop: int
+) -> Any:
     products = simd.zeros(np.float32, HARMONICS)
-    for at in range(first_row * HARMONICS, NORMS, HARMONICS):
+    for at in range(start * HARMONICS, stop * HARMONICS, HARMONICS):
         query = simd.load(query_norms, q * NORMS + at, HARMONICS)
         products += query * simd.load(example_norms, e * NORMS + at, HARMONICS)
     return simd.total(products)
+
+
+@helper
+def _likeliest_chunk(bounds: Floats) -> int:
+    """Return where the first chunk with the highest bound starts."""
+    likeliest, highest = 0, NOTHING
+    for start in range(0, len(bounds), CHUNK):
+        bound = simd.largest(simd.load(bounds, start, CHUNK))
+        if bound > highest:
+            likeliest, highest = start, bound
+    return likeliest
 
 
 @helper
@@ -178,27 +208,24 @@ def _align(
     turns: Floats,
     limits: NDArray[np.float64],
     floor: float,
+    inner: float,
 ) -> tuple[float, float, bool]:
-    """Return the best similarity, its angle and if it is mirrored; NOTHING if under `floor`."""
-    # Sine rows are summed apart from cosine rows, as a reflection changes their sign.
-    zero = simd.zeros(np.float32, HARMONICS)
-    cosines = sines = (zero, zero, zero, zero)
-    for ring in range(RINGS):
-        for channel in range(CHANNELS):
-            at = (ring * CHANNELS + channel) * WIDTH
-            if IS_SINE[channel]:
-                sines = _add_products(queries, q * SIZE + at, examples, e * SIZE + at, sines)
-            else:
-                cosines = _add_products(queries, q * SIZE + at, examples, e * SIZE + at, cosines)
-    (rr, ii, ri, ir), (sine_rr, sine_ii, sine_ri, sine_ir) = cosines, sines
-    real, imaginary = (rr + sine_rr) + (ii + sine_ii), (ir + sine_ir) - (ri + sine_ri)
+    """Return the best similarity, its angle and if it is mirrored; NOTHING if under `floor`.
+
+    `inner` is the most that the inner rings can add.
+    """
+    plain, flipped = _coefficients(queries, q, examples, e, INNER_RINGS, RINGS)
+    if floor > inner:
+        outer = simd.total(_magnitudes(plain))
+        if limits[MIRROR]:
+            outer = max(outer, simd.total(_magnitudes(flipped)))
+        if outer + inner <= floor:
+            return NOTHING, 0.0, False
+    inner_plain, inner_flipped = _coefficients(queries, q, examples, e, 0, INNER_RINGS)
+    plain, flipped = plain + inner_plain, flipped + inner_flipped
     best, angle, mirrored = NOTHING, 0.0, False
     for side in range(2 if limits[MIRROR] else 1):
-        if side:
-            sign = simd.convert(1 - (simd.iota(np.int32, HARMONICS) & 1) * 2, np.float32)
-            real = ((rr - sine_rr) - (ii - sine_ii)) * sign
-            imaginary = ((ir - sine_ir) + (ri - sine_ri)) * sign
-        found, turn = _best_turn(real, imaginary, turns, limits, max(floor, best))
+        found, turn = _best_turn(flipped if side else plain, turns, limits, max(floor, best))
         # A symmetric shape fits both ways; call it mirrored only if that is clearly better.
         if side == 0 or 1 - found < 0.8 * (1 - best) - 1e-4:
             angle, mirrored = turn, side == 1
@@ -207,38 +234,55 @@ def _align(
 
 
 @helper
-def _add_products(a: Floats, here: int, b: Floats, there: int, sums: Products) -> Products:
-    rr, ii, ri, ir = sums
-    a_real, a_imaginary = simd.load(a, here, HARMONICS), simd.load(a, here + HARMONICS, HARMONICS)
-    b_real, b_imaginary = simd.load(b, there, HARMONICS), simd.load(b, there + HARMONICS, HARMONICS)
-    return (
-        rr + a_real * b_real,
-        ii + a_imaginary * b_imaginary,
-        ri + a_real * b_imaginary,
-        ir + a_imaginary * b_real,
-    )
+def _coefficients(
+    queries: Floats, q: int, examples: Floats, e: int, start: int, stop: int
+) -> tuple[Vector, Vector]:
+    """Return some rings' C_m, real parts first, for the example as it is and for its reflection."""
+    # Sine rows are summed apart from cosine rows, as a reflection changes their sign.
+    rr, ii, ri, ir = _sum_products(queries, q * SIZE, examples, e * SIZE, start, stop, 0)
+    sines = _sum_products(queries, q * SIZE, examples, e * SIZE, start, stop, 1)
+    plain = simd.concat((rr + ii) + (sines[0] + sines[1]), (ir - ri) + (sines[3] - sines[2]))
+    flipped = simd.concat((rr - ii) - (sines[0] - sines[1]), (ir + ri) - (sines[3] + sines[2]))
+    return plain, flipped * simd.convert(1 - (simd.iota(np.int32, WIDTH) & 1) * 2, np.float32)
+
+
+@helper
+def _magnitudes(coefficients: Vector) -> Vector:
+    return simd.sqrt(squared_magnitude(coefficients * coefficients))
+
+
+@helper
+def _sum_products(
+    a: Floats, here: int, b: Floats, there: int, start: int, stop: int, is_sine: int
+) -> Products:
+    rr = ii = ri = ir = simd.zeros(np.float32, HARMONICS)
+    for ring in range(start, stop):
+        for channel in range(CHANNELS):
+            if IS_SINE[channel] == is_sine:
+                at = (ring * CHANNELS + channel) * WIDTH
+                ours, theirs = simd.load(a, here + at, WIDTH), simd.load(b, there + at, WIDTH)
+                a_real, a_imaginary = simd.first_half(ours), simd.second_half(ours)
+                b_real, b_imaginary = simd.first_half(theirs), simd.second_half(theirs)
+                rr, ii = rr + a_real * b_real, ii + a_imaginary * b_imaginary
+                ri, ir = ri + a_real * b_imaginary, ir + a_imaginary * b_real
+    return rr, ii, ri, ir
 
 
 @helper
 def _best_turn(
-    real: Vector, imaginary: Vector, turns: Floats, limits: NDArray[np.float64], floor: float
+    parts: Vector, turns: Floats, limits: NDArray[np.float64], floor: float
 ) -> tuple[float, float]:
     """Maximise Re sum C_m exp(i m t) over the allowed t; NOTHING if it stays under `floor`.
 
     `turns` holds cos m t and sin m t twice, as (WIDTH, ANGLES) and transposed, on a grid of t
     that includes both limits.
     """
-    magnitude = simd.sqrt(real * real + imaginary * imaginary)
+    real, imaginary, magnitude = simd.first_half(parts), simd.second_half(parts), _magnitudes(parts)
     if simd.total(magnitude) <= floor:
         return NOTHING, 0.0
     coefficients = simd.scratch(np.float32, WIDTH)
     simd.store(coefficients, 0, simd.concat(real, 0 - imaginary))
-    cosines = sines = simd.zeros(np.float32, ANGLES)
-    for m in range(HARMONICS):
-        cosines += simd.load(turns, m * ANGLES, ANGLES) * simd.item(coefficients, m)
-        at = m + HARMONICS
-        sines += simd.load(turns, at * ANGLES, ANGLES) * simd.item(coefficients, at)
-    values = cosines + sines
+    values = _sum_waves(turns, coefficients, 0) + _sum_waves(turns, coefficients, HARMONICS)
 
     # The most that a peak can rise above its nearest grid point, from the curvature.
     reach, orders = limits[ANGLE_STEP] / 2, simd.iota(np.float32, HARMONICS)
@@ -255,6 +299,14 @@ def _best_turn(
         if peak > best:
             best, angle = peak, limits[FIRST_ANGLE] + point * limits[ANGLE_STEP] + shift
     return best, angle
+
+
+@helper
+def _sum_waves(turns: Floats, coefficients: Floats, first: int) -> Vector:
+    values = simd.zeros(np.float32, ANGLES)
+    for m in range(first, first + HARMONICS):
+        values += simd.load(turns, m * ANGLES, ANGLES) * simd.item(coefficients, m)
+    return values
 
 
 @helper
