@@ -7,14 +7,16 @@ smaller the shape is.
 """
 
 import math
+from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fastetalon._chunks import CHUNK_SHAPES, map_chunks
 from fastetalon._foreground import of_coverages
 from fastetalon._kernels.shapes.matching import RIVALS
 from fastetalon._silhouettes import Silhouettes
-from fastetalon.features.edges import describe
+from fastetalon.features.edges import DESCRIBE_NS, describe
 from fastetalon.recognizer.gallery import Gallery, distances_of
 from fastetalon.recognizer.judge import Codes, Invariances
 
@@ -81,7 +83,7 @@ class Spheres:
         if distance < widest:
             return True
         # A pixel could explain this distance, but so could anything: see if undoing one helps.
-        crops = [_outline_moved(query.crop(index), way) for way in (np.maximum, np.minimum)]
+        crops = [_outlines_moved([query.crop(index)], way)[0] for way in (np.maximum, np.minimum)]
         undone = describe(of_coverages([crop for crop in crops if crop.any()]))
         undone.sizes[:] = query.shapes["radius"][index]
         found = self._searched.search(undone, with_rival=False)
@@ -102,15 +104,26 @@ def _spread(gallery: Gallery, sample: Codes, members: Codes) -> float:
 
 def _sensitivity(examples: Silhouettes, gallery: Gallery, chosen: Codes) -> NDArray[np.float64]:
     """Return how far a pixel of fattening moves each example, times its radius in pixels."""
-    fatter = of_coverages([_outline_moved(examples.crop(index), np.maximum) for index in chosen])
-    similarity = describe(fatter).dot(gallery.descriptors.take(chosen))
-    return np.asarray(np.sqrt(np.maximum(2 - 2 * similarity, 0)) * fatter.shapes["radius"])
+
+    def measure(part: slice) -> NDArray[np.float64]:
+        crops = [examples.crop(index) for index in chosen[part].tolist()]
+        fatter = of_coverages(_outlines_moved(crops, np.maximum))
+        similarity = describe(fatter).dot(gallery.descriptors.take(chosen[part]))
+        return np.asarray(np.sqrt(np.maximum(2 - 2 * similarity, 0)) * fatter.shapes["radius"])
+
+    return np.concatenate(map_chunks(measure, len(chosen), 2 * DESCRIBE_NS, multiple=CHUNK_SHAPES))
 
 
-def _outline_moved(crop: NDArray[np.uint8], way: np.ufunc) -> NDArray[np.uint8]:
-    """Return a shape a pixel fatter, by np.maximum, or a pixel thinner, by np.minimum."""
-    height, width = crop.shape
-    wide = np.zeros((height + 4, width + 4), np.uint8)
-    wide[2:-2, 2:-2] = crop
-    tall = way(way(wide[:-2], wide[2:]), wide[1:-1])
-    return np.asarray(way(way(tall[:, :-2], tall[:, 2:]), tall[:, 1:-1]))
+def _outlines_moved(crops: list[NDArray[np.uint8]], way: np.ufunc) -> list[NDArray[np.uint8]]:
+    """Return shapes a pixel fatter, by np.maximum, or a pixel thinner, by np.minimum."""
+    # One below the other inside a blank margin, so that all are filtered as one flat array.
+    edges = list(accumulate((len(crop) + 2 for crop in crops), initial=1))
+    stride = max(crop.shape[1] for crop in crops) + 2
+    sheet = np.zeros((edges[-1] + 1, stride), np.uint8)
+    moved = [sheet[top:bottom] for top, bottom in pairwise(edges)]
+    for crop, place in zip(crops, moved, strict=True):
+        place[1:-1, 1 : 1 + crop.shape[1]] = crop
+    flat = sheet.ravel()
+    for step in (stride, 1):
+        flat[step:-step] = way(way(flat[: -2 * step], flat[2 * step :]), flat[step:-step])
+    return moved
