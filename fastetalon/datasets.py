@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 from fastetalon._labels import encode_labels
 from fastetalon._options import generator, whole_number
 from fastetalon._outlines import AIRCRAFT
+from fastetalon._runtime.threads import run_blocks
 from fastetalon.images import ImageBatch, ImageLike, Images, as_grey, as_pixels, image_name
 
 __all__ = ["Views", "aircraft", "noise_share", "render", "views"]
@@ -19,6 +20,7 @@ MAX_SIZE = 4096
 _SIZES = 8, MAX_SIZE
 
 _SAMPLES = 4  # along each side of an output pixel
+_SAMPLE_NS = 1
 _DEFAULT_FILL = (0.7, 1.0)  # of the largest scale at which a shape fits at every angle
 
 Range = float | tuple[float, float]
@@ -175,9 +177,8 @@ def views(
             scales[own] *= room / stencil.radius
         if shift is None:
             shifts[own] *= np.maximum(room - scales[own, None] * stencil.radius, 0)
-        for view in range(n)[own]:
-            x, y = (size - 1) / 2 + shifts[view]
-            images[view] = stencil.draw(x, y, angles[view], scales[view], size, two_level)
+        placed = np.column_stack([(size - 1) / 2 + shifts[own], angles[own], scales[own]])
+        stencil.draw_each(placed, two_level, images[own])
     if flips := round(noise * size**2):
         for pixels in images.reshape(n, size**2):
             pixels[rng.choice(size**2, flips, replace=False, shuffle=False)] ^= 255
@@ -201,6 +202,16 @@ class _Stencil:
         self.x, self.y = np.average(columns, weights=weights), np.average(rows, weights=weights)
         self.radius = np.hypot(abs(columns - self.x) + 0.5, abs(rows - self.y) + 0.5).max()
         self._reduced = {1: Image.fromarray(coverage)}
+
+    def draw_each(self, poses: NDArray[Any], two_level: bool, out: NDArray[np.uint8]) -> None:
+        """Draw a view for each row of x, y, angle and scale; Pillow works without the GIL."""
+        size = out.shape[1]
+
+        def work(start: int, stop: int) -> None:
+            for view, (x, y, angle, scale) in enumerate(poses[start:stop].tolist(), start):
+                out[view] = self.draw(x, y, angle, scale, size, two_level)
+
+        run_blocks(work, len(out), _SAMPLE_NS * (size * _SAMPLES) ** 2)
 
     def draw(
         self, x: float, y: float, angle: float, scale: float, size: int, two_level: bool

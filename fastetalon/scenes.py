@@ -2,12 +2,14 @@
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
+from fastetalon._chunks import map_chunks
 from fastetalon._options import generator, whole_number
 from fastetalon.datasets import MAX_SIZE, views
 from fastetalon.images import Images
@@ -17,6 +19,7 @@ __all__ = ["Scene", "belt", "gear", "parts"]
 _SIDE = 256
 _SAMPLES = 4  # along each side of a pixel
 _SMALLEST_CELL = 12
+_PIXEL_NS = 5
 
 Outline = NDArray[np.float64]
 
@@ -127,14 +130,35 @@ def belt(
         coverage[top : top + inner, left : left + inner] = image
         pose.x, pose.y = pose.x + left, pose.y + top
 
-    blurred = np.asarray(Image.fromarray(coverage).filter(ImageFilter.GaussianBlur(blur)))
-    y, x = np.ogrid[:height, :width]
-    away = (x - rng.uniform(0, width)) ** 2 + (y - rng.uniform(0, height)) ** 2
-    light = 230 / max(reflectance, 1) * (1 - falloff * away / away.max())
-    levels = light * (1 + (reflectance - 1) / 255 * blurred) + rng.normal(0, noise, light.shape)
-    order = places.argsort()
-    frame = levels.round().clip(0, 255).astype(np.uint8)
+    frame, order = _photograph(coverage, reflectance, falloff, blur, noise, rng), places.argsort()
     return Scene(frame, names[order], poses[order].view(np.recarray), coverage)
+
+
+def _photograph(
+    coverage: NDArray[np.uint8],
+    reflectance: float,
+    falloff: float,
+    blur: float,
+    noise: float,
+    rng: np.random.Generator,
+) -> NDArray[np.uint8]:
+    height, width = coverage.shape
+    across, down = ((np.arange(side) - rng.uniform(0, side)) ** 2 for side in (width, height))
+    farthest = across.max() + down.max()
+    # The random numbers come one after another, so the lens does its work beside them.
+    jobs: list[Callable[[], Any]] = [
+        lambda: rng.normal(0, noise, coverage.shape),
+        lambda: np.asarray(Image.fromarray(coverage).filter(ImageFilter.GaussianBlur(blur))),
+    ]
+    item_ns = _PIXEL_NS * coverage.size
+    grain, blurred = map_chunks(lambda at: jobs[at.start](), len(jobs), item_ns, size=1)
+
+    def expose(rows: slice) -> NDArray[np.uint8]:
+        light = 230 / max(reflectance, 1) * (1 - falloff * (across + down[rows, None]) / farthest)
+        levels = light * (1 + (reflectance - 1) / 255 * blurred[rows]) + grain[rows]
+        return np.asarray(levels.round().clip(0, 255), np.uint8)
+
+    return np.concatenate(map_chunks(expose, height, _PIXEL_NS * width))
 
 
 def _corners(*coordinates: float) -> Outline:
