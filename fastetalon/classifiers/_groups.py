@@ -21,15 +21,21 @@ def means_and_spreads(
     X: Table, groups: Codes, count: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return each group's mean and standard deviation, both of shape (count, d)."""
+    origins, sums = _offset_sums(X, groups, count)
+    offsets, squares = sums / np.bincount(groups)[:, None]
+    return origins + offsets, np.sqrt(np.maximum(squares - offsets**2, 0))
+
+
+def _offset_sums(X: Table, groups: Codes, count: int) -> tuple[Table, NDArray[np.float64]]:
+    """Return a member of each group, and the sums of the offsets from it and of their squares."""
     # Offsets from a member lose no digits to a large mean, and are zero for a constant feature.
     origins, width = floats(X[members(groups, count)]), X.shape[1]
     sums, step = np.zeros((2, count, width + -width % LANES)), _BLOCK_VALUES // width + 1
     for start in range(0, len(X), step):
         add_offsets(floats(X[start : start + step]), groups[start : start + step], origins, sums)
-    if not np.isfinite(sums).all():
+    if not np.isfinite(sums[1].max()):
         raise ValueError("X holds values too large to square; divide it by a large number")
-    offsets, squares = sums[..., :width] / np.bincount(groups)[:, None]
-    return origins + offsets, np.sqrt(np.maximum(squares - offsets**2, 0))
+    return origins, sums[..., :width]
 
 
 def etalons_of(
@@ -40,7 +46,9 @@ def etalons_of(
         check_finite(X, "X")
         parts = np.split(X[np.argsort(groups, kind="stable")], np.bincount(groups).cumsum()[:-1])
         return floats(np.array([_commonest(part) for part in parts]))
-    means = means_and_spreads(X, groups, count)[0] if means is None else means
+    if means is None:
+        origins, sums = _offset_sums(X, groups, count)
+        means = origins + sums[0] / np.bincount(groups)[:, None]
     means = means.astype(floats(X[:0]).dtype)
     if metric == "cosine":  # rows that cancel out leave no direction
         cancelled = ~means.any(axis=1)

@@ -83,7 +83,8 @@ def _last_level(X: Table, codes: Codes, recipe: Recipe, most: int) -> Spheres:
     to new ones by the rival that took them, which keeps each new etalon among its objects.
     """
     kept, metric = _not_outvoted(X, codes), recipe.metric
-    X, codes = X[kept], codes[kept]
+    if not kept.all():
+        X, codes = X[kept], codes[kept]
     groups, search = codes, _Search(X, metric)
     for turn in range(_MOST_ROUNDS + 1):
         numbers, groups = _close_gaps(groups)
@@ -146,7 +147,8 @@ def _split(groups: Codes, rivals: Codes, count: int, room: int, *, is_patient: b
     """
     leaving = np.flatnonzero(rivals >= 0)
     pairs = groups[leaving] * count + rivals[leaving]
-    parties, first, party, sizes = np.unique(pairs, True, True, True)
+    parties, party, sizes = np.unique(pairs, False, True, True)
+    first = len(party) - 1 - members(party[::-1], len(parties))  # numpy's own needs a slower sort
     # If a whole group left, it would only be renamed, so one object stays.
     is_whole = sizes == np.bincount(groups)[parties // count]
     chosen = np.argsort(-sizes, kind="stable")
@@ -167,6 +169,19 @@ def _close_gaps(groups: Codes) -> tuple[Codes, Codes]:
 
 def _not_outvoted(X: Table, codes: Codes) -> NDArray[np.bool_]:
     """Tell which rows have the commonest class among the rows identical to them."""
+    # Sorting rows is slow, so only those that share a hash are. Even factors hide a zero's sign.
+    words = X.view(np.uint32)
+    factors = (
+        4 * np.random.default_rng(0).integers(1 << 30, size=words.shape[1], dtype=np.uint32) + 2
+    )
+    _, hashes, sizes = np.unique(np.einsum("ij,j->i", words, factors), False, True, True)
+    kept: NDArray[np.bool_] = sizes[hashes] == 1
+    if not kept.all():
+        kept[~kept] = _wins_vote(X[~kept], codes[~kept])
+    return kept
+
+
+def _wins_vote(X: Table, codes: Codes) -> NDArray[np.bool_]:
     as_bytes = (X + 0).view(f"V{X[0].nbytes}").ravel()  # adding zero turns -0.0 into 0.0
     places, classes = np.unique(as_bytes, return_inverse=True)[1], int(codes.max()) + 1
     pairs, votes = np.unique(places * classes + codes, return_counts=True)

@@ -99,6 +99,11 @@ def test_of_identical_objects_the_majority_wins(split):
     assert fe.SplittingEtalons(split=split).fit(X, y).predict([[0], [9]]).tolist() == ["b", "c"]
 
 
+def test_objects_that_differ_only_in_sign_do_not_vote_together():
+    X, y = np.array([[1.0, 1], [-1, -1], [1, -1], [-1, 1], [1, 1]]), list("aabba")
+    assert fe.SplittingEtalons().fit(X, y).predict(X).tolist() == y
+
+
 def test_the_farthest_float32_object_lies_in_its_sphere_in_any_dtype():
     rng = np.random.default_rng(0)
     y = np.arange(200) % 20
