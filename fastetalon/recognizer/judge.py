@@ -10,6 +10,9 @@ from fastetalon._silhouettes import Silhouettes
 
 Codes = NDArray[np.int64]
 Range = tuple[float, float]
+# The decision on one shape: the codes of the nearest class and the runner-up (or -1), whether it is
+# known, and its distance, angle, scale and mirroring. A plain tuple is far quicker to make.
+Verdict = tuple[int, int, bool, float | None, float | None, float | None, bool | None]
 
 
 class Invariances(NamedTuple):
@@ -18,18 +21,6 @@ class Invariances(NamedTuple):
     angle: Range | None
     scale: Range | None
     mirror: bool | None
-
-
-class Verdict(NamedTuple):
-    """The decision on one shape, with classes as codes; -1 where there is no runner-up."""
-
-    nearest: int
-    runner_up: int
-    is_known: bool
-    distance: float | None
-    angle: float | None = None
-    scale: float | None = None
-    mirrored: bool | None = None
 
 
 class Judge(Protocol):

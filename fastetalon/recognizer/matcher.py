@@ -41,6 +41,9 @@ class Matcher:
             self.gallery, least_radii = condensed.gallery, condensed.radii
             self._state = {"etalons": per_class} | condensed.state(self._examples)
         self._spheres = Spheres(examples, self._examples, self.gallery, least_radii)
+        # Lists, as `verdicts` holds the GIL. The code of no rival, -1, is -1.
+        self._codes: list[int] = [*self.gallery.codes.tolist(), -1]
+        self._sizes: list[float] = self.gallery.descriptors.sizes.tolist()
         self.item_ns: float = DESCRIBE_NS + self.gallery.query_ns
 
     def nearest(self, silhouettes: Silhouettes) -> Codes:
@@ -50,16 +53,16 @@ class Matcher:
 
     def verdicts(self, silhouettes: Silhouettes, tolerance: float) -> list[Verdict]:
         """Return all that is known about each silhouette."""
-        queries, codes, verdicts = describe(silhouettes), self.gallery.codes, []
+        verdicts: list[Verdict] = []
+        queries, codes, sizes = describe(silhouettes), self._codes, self._sizes
         found = self.gallery.search(queries, with_rival=True).tolist()
-        for index, (example, similarity, turn, mirrored, rival, _) in enumerate(found):
-            code, distance = codes.item(example), matching.distance(similarity)
-            size, its_size = queries.sizes.item(index), self.gallery.descriptors.sizes.item(example)
-            smaller = min(size, its_size)
+        for index, size in enumerate(queries.sizes.tolist()):
+            example, similarity, turn, mirrored, rival, _ = found[index]
+            code, its_size, distance = codes[example], sizes[example], matching.distance(similarity)
+            smaller = size if size < its_size else its_size
             is_known = self._spheres.hold(code, distance, smaller, silhouettes, index, tolerance)
-            runner_up = codes.item(rival) if rival >= 0 else -1
-            pose = degrees(turn), size / its_size, bool(mirrored)
-            verdicts.append(Verdict(code, runner_up, is_known, distance, *pose))
+            angle, scale = degrees(turn), size / its_size
+            verdicts.append((code, codes[rival], is_known, distance, angle, scale, mirrored == 1))
         return verdicts
 
     def distances(self, silhouettes: Silhouettes, out: NDArray[np.float32]) -> None:

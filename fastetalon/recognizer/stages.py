@@ -16,6 +16,8 @@ from fastetalon.features.edges import EdgeFeatures
 from fastetalon.recognizer.copies import Copies, turns
 from fastetalon.recognizer.judge import Codes, Invariances, Verdict
 
+_NO_POSE = None, None, None
+
 
 class Stages:
     """Fitted features and a classifier that was fitted on them, with class codes as its labels."""
@@ -68,13 +70,15 @@ class Stages:
         if tolerance != 1:
             raise ValueError("only the default matcher honours tolerance; leave it at 1")
         if not isinstance(self.classifier, Classifier):
-            return [Verdict(code, -1, True, None) for code in self.nearest(silhouettes).tolist()]
+            codes = self.nearest(silhouettes).tolist()
+            return [(code, -1, True, None, *_NO_POSE) for code in codes]
         best, runner_up, distances, refused = self.classifier._rank(
             self.features._vectors(silhouettes)
         )
         known = [True] * len(best) if refused is None else (~refused).tolist()
         lengths = [None] * len(best) if distances is None else distances.tolist()
-        return list(map(Verdict, best.tolist(), runner_up.tolist(), known, lengths))
+        rows = zip(best.tolist(), runner_up.tolist(), known, lengths, strict=True)
+        return [(*row, *_NO_POSE) for row in rows]
 
     def distances(self, silhouettes: Silhouettes, out: NDArray[np.float32]) -> None:
         """Fill in the distance from each silhouette's features to each example's nearest copy."""
