@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon import _foreground, _silhouettes
-from fastetalon._chunks import CHUNK_SHAPES, map_chunks
+from fastetalon._chunks import CHUNK_SHAPES
 from fastetalon._estimator import clone
 from fastetalon._labels import encode_labels
 from fastetalon._options import generator, whole_number
@@ -174,18 +174,8 @@ def tested_folds(
     for fold in range(fold_of.max() + 1):
         held = fold_of == fold
         fitted = clone(model)._teach(shapes.take(~held), *encode_labels(labels[~held]))
-        answers = _matches(fitted, shapes.take(held))
+        answers = fitted._fitted().all_matches(shapes.take(held), fitted._tolerance())
         yield fitted, dict(zip(np.flatnonzero(held).tolist(), answers, strict=True))
-
-
-def _matches(model: Recognizer, shapes: Silhouettes) -> list[Match]:
-    known, tolerance = model._fitted(), model._tolerance()
-    chunks = map_chunks(
-        lambda at: known.matches(shapes.take(at), tolerance),
-        len(shapes.shapes),
-        known.judge.item_ns,
-    )
-    return [match for chunk in chunks for match in chunk]
 
 
 def time_stages(model: Recognizer, images: Images) -> StageTimes:

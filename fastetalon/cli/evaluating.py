@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from fastetalon._labels import encode_labels
 from fastetalon._text import counted
+from fastetalon.cli.matching import recognized
 from fastetalon.cli.messages import UsageError, say
 from fastetalon.cli.models import (
     ADJUSTABLE,
@@ -85,7 +86,7 @@ class Trial:
 
     def test(self, model: Recognizer) -> Outcome:
         """Try a fitted model."""
-        rounds = self._run.each(list(self._tests), model.recognize)
+        rounds = recognized(model, list(self._tests), self._run)
         matches = {path: match for results in rounds for path, match in results}
         self._tests = {path: self._tests[path] for path in matches}  # report a bad file only once
         if untaught := set(self._tests.values()) - set(map(str, model.classes_.tolist())):

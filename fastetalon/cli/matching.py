@@ -1,7 +1,7 @@
 """The commands `recognize` and `find`."""
 
 from argparse import Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,17 +32,30 @@ _NUMBERS = {
 def recognize(arguments: Namespace, run: Run) -> None:
     """Report the one shape in each file."""
     model = saved_model(arguments.model, arguments)
-    _report(arguments, run, model, lambda image: [model.recognize(image)])
+    if arguments.draw:
+        _look_at_each(arguments, run, model, lambda image: [model.recognize(image)])
+        return
+    files = input_files(arguments.images, run)
+    write = _writer(arguments.format, files, model.classes_.tolist())
+    for found in recognized(model, files, run):
+        write(found)
+
+
+def recognized(model: Recognizer, files: Sequence[Path], run: Run) -> Iterator[Found]:
+    """Yield the match of each usable file, a round at a time, which is quicker than one by one."""
+    known, tolerance = model._fitted(), model._tolerance()
+    for paths, shapes in run.shapes(files, model._polarity()):
+        yield list(zip(paths, known.all_matches(shapes, tolerance), strict=True))
 
 
 def find(arguments: Namespace, run: Run) -> None:
     """Report every object in each file."""
     model = saved_model(arguments.model, arguments)
     look = partial(model.find, min_area=arguments.min_area, gap=arguments.gap)
-    _report(arguments, run, model, look)
+    _look_at_each(arguments, run, model, look)
 
 
-def _report(
+def _look_at_each(
     arguments: Namespace, run: Run, model: Recognizer, look: Callable[[ImageLike], list[Match]]
 ) -> None:
     files = input_files(arguments.images, run)

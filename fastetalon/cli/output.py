@@ -5,15 +5,26 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TextIO
 
 from fastetalon._text import encodable, printable, spreadsheet_text
 
+_STRICT = json.JSONEncoder(allow_nan=False, default=str)
+
 
 def write_json(records: Iterable[Mapping[str, Any]]) -> None:
     """Write a line for each record, with null for a number that is not finite."""
-    sys.stdout.write("".join(f"{json.dumps(_plain(record))}\n" for record in records))
+    sys.stdout.write("".join(f"{_json(record)}\n" for record in records))
     sys.stdout.flush()
+
+
+def _json(record: Mapping[str, Any]) -> str:
+    """Encode a record; only one with an odd number, key or character needs making plain."""
+    with suppress(ValueError, TypeError):
+        if "\\ud" not in (line := _STRICT.encode(record)):
+            return line
+    return json.dumps(_plain(record))
 
 
 def _plain(value: Any) -> Any:
@@ -31,7 +42,8 @@ def _plain(value: Any) -> Any:
 def write_csv(rows: Iterable[Iterable[Any]], file: TextIO | None = None) -> None:
     """Write rows in which text stays text, None is an empty cell and a list is one cell."""
     file = file or sys.stdout
-    csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
+    cells = ([value if type(value) is float else _cell(value) for value in row] for row in rows)
+    csv.writer(file, lineterminator="\n").writerows(cells)
     file.flush()
 
 

@@ -9,7 +9,9 @@ from typing import Any, Self, TypeVar
 
 from numba.core import event
 
+from fastetalon._foreground import silhouette
 from fastetalon._runtime.threads import get_threads, run_blocks, set_threads
+from fastetalon._silhouettes import Silhouettes, join
 from fastetalon.cli.messages import UsageError, complain, explain, say
 
 T = TypeVar("T")
@@ -90,6 +92,14 @@ class Run(event.Listener):  # type: ignore[misc]
                 else:
                     results.append((path, outcome))
             yield results
+
+    def shapes(
+        self, paths: Sequence[Path], polarity: str
+    ) -> Iterator[tuple[list[Path], Silhouettes]]:
+        """Yield the usable files of each round, with the shape that is cut out of each."""
+        for results in self.each(paths, lambda path: silhouette(path, polarity)):
+            if results:
+                yield [path for path, _ in results], join([shape for _, shape in results])
 
 
 def progress(what: str, done: int, total: int) -> AbstractContextManager[object]:

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from fastetalon import _foreground, _silhouettes
+from fastetalon import _silhouettes
 from fastetalon._labels import encode_labels
 from fastetalon._text import counted
 from fastetalon.cli.messages import UsageError, say
@@ -78,11 +78,8 @@ def labelled_files(folder: Path) -> dict[Path, str]:
 
 def read_examples(labelled: dict[Path, str], polarity: str, run: Run) -> Examples:
     """Cut the shape out of each file, passing over the bad ones."""
-    paths, parts = [], []
-    for results in run.each(list(labelled), lambda path: _foreground.silhouette(path, polarity)):
-        if results:
-            paths += [path for path, _ in results]
-            parts.append(_silhouettes.join([shape for _, shape in results]))
+    rounds = list(run.shapes(list(labelled), polarity))
+    paths, parts = [path for usable, _ in rounds for path in usable], [part for _, part in rounds]
     if not paths:
         raise ValueError("none of the images could be used")
     return Examples(paths, [labelled[path] for path in paths], _silhouettes.join(parts))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastetalon import _silhouettes
+from fastetalon._chunks import map_chunks
 from fastetalon._silhouettes import Silhouettes
 from fastetalon._state import State
 from fastetalon.match import Match
@@ -35,9 +36,19 @@ class Knowledge:
             nearest, runner_up, is_known, distance, angle, scale, mirrored = verdict
             _, _, _, x, y, _, left, top, right, bottom, _, _, touches_border = shape
             name, rival = self.names[nearest], self.names[runner_up] if runner_up >= 0 else None
-            pose = x, y, angle, scale, mirrored, (left, top, right, bottom), touches_border
-            matches.append(Match(name if is_known else None, name, distance, rival, *pose))
+            label, box = name if is_known else None, (left, top, right, bottom)
+            row = label, name, distance, rival, x, y, angle, scale, mirrored, box, touches_border
+            matches.append(Match._make(row))
         return matches
+
+    def all_matches(self, silhouettes: Silhouettes, tolerance: float) -> list[Match]:
+        """Return the `matches` of any number of silhouettes, on all threads."""
+        chunks = map_chunks(
+            lambda at: self.matches(silhouettes.take(at), tolerance),
+            len(silhouettes.shapes),
+            self.judge.item_ns,
+        )
+        return [match for chunk in chunks for match in chunk]
 
     def state(self) -> dict[str, Any]:
         """Return what a model file keeps."""
