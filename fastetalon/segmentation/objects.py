@@ -238,7 +238,7 @@ def _cropped(cover: Planes, runs: Table, table: Table, step: int) -> Regions:
     height, width = size_of(cover)
     boxes, cut = np.empty((len(table), 5), np.int64), np.empty(len(table), bool)
     size = coverage.lay_out(table, width, height, boxes, cut)
-    if size > max(_MAX_OVERLAP * height * width, _SMALL_CROPS):
+    if boxes[:, 3] @ boxes[:, 4] > max(_MAX_OVERLAP * height * width, _SMALL_CROPS):
         raise ValueError(
             f"the boxes of these {len(table)} objects cover the picture more than {_MAX_OVERLAP} "
             "times over, as hatching or scattered labels do; crop it, or raise min_area"

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.frames.planes import LANES, Planes, clear, quantile, width_of
+from fastetalon._kernels.frames.planes import BYTES, LANES, Planes, clear, quantile, width_of
 from fastetalon._kernels.frames.runs import (
     AREA,
     BOTTOM,
@@ -26,7 +26,7 @@ from fastetalon._runtime.simd.prefetch import prefetch
 # Coverage above this is an object's own. A stroke that falls between two pixels gives each 127.
 SOLID = 110
 FRINGE = 2  # how far an object's grey edge may reach beyond that
-_SPILL = LANES  # spare bytes after each crop, so that no vector reaches into the next
+_OWN = 255  # the mark of an object's own pixel; one that is near it has 1
 
 # The columns of a table of tones: an object's contrast, the level from which its coverage rises
 # and how fast, the plane that they refer to, the step across its outline beyond the noise, and
@@ -218,7 +218,8 @@ def lay_out(
         boxes[piece, 1], boxes[piece, 2] = max(left - FRINGE, 0), max(top - FRINGE, 0)
         boxes[piece, 3] = min(right + FRINGE, width) - boxes[piece, 1]
         boxes[piece, 4] = min(bottom + FRINGE, height) - boxes[piece, 2]
-        size += boxes[piece, 3] * boxes[piece, 4] + _SPILL
+        # With room for its marks, and for a vector that overshoots them.
+        size += boxes[piece, 3] * boxes[piece, 4] + _lead(boxes[piece, 3]) + BYTES
     return size
 
 
@@ -230,21 +231,45 @@ def crop(
     for piece in range(len(pieces)):
         offset, left, top = boxes[piece, 0], boxes[piece, 1], boxes[piece, 2]
         width, height = boxes[piece, 3], boxes[piece, 4]
-        for at in range(width * height + _SPILL):
-            out[np.uint64(offset + at)] = 0
-        run = pieces[piece, FIRST]
-        while run >= 0:
-            row, start, stop = runs[run, ROW], runs[run, START], runs[run, STOP]
-            end = min(stop + FRINGE, left + width)
-            for x in range(max(start - FRINGE, left), end, LANES):
-                _fetch_below(cover, 0, row, x)
-                near, own = _within(end - x), _within(stop - x) ^ _within(start - x)
-                for y in range(max(row - FRINGE, top), min(row + FRINGE + 1, top + height)):
-                    pixels = simd.load(cover, (0, y, x + 1), LANES)
-                    wanted = near & (pixels <= SOLID)
-                    if y == row:
-                        wanted |= own
-                    if simd.bits(wanted):
-                        at = offset + (y - top) * width + x - left
-                        _merge(out, at, simd.select(wanted, pixels, 0))
-            run = runs[run, NEXT]
+        # The marks lie so far ahead in the crop's own space that each is read before it is lost.
+        marks = out[offset + _lead(width) :]
+        _mark(runs, pieces[piece, FIRST], left, top, width, height, marks)
+        for y in range(height):
+            for x in range(0, width, BYTES):
+                _fetch_below(cover, 0, top + y, left + x)
+                near = simd.zeros(np.uint8, BYTES)
+                for shift in range(-FRINGE, FRINGE + 1):
+                    near |= simd.load(marks, min(max(y + shift, 0), height - 1) * width + x, BYTES)
+                is_own = simd.load(marks, y * width + x, BYTES) == _OWN
+                pixels = simd.load(cover, (0, top + y, left + x + 1), BYTES)
+                wanted = is_own | ((near != 0) & (pixels <= SOLID))
+                simd.store(out, offset + y * width + x, simd.select(wanted, pixels, 0))
+
+
+@helper
+def _lead(width: int) -> int:
+    return FRINGE * width + BYTES
+
+
+@helper
+def _mark(
+    runs: Table, run: int, left: int, top: int, width: int, height: int, marks: NDArray[np.uint8]
+) -> None:
+    """Mark a piece's own pixels in its box, and those that are near them along a row."""
+    for at in range(0, width * height, BYTES):
+        simd.store(marks, at, simd.zeros(np.uint8, BYTES))
+    marked = 0
+    while run >= 0:
+        row = (runs[run, ROW] - top) * width
+        start, stop = row + runs[run, START] - left, row + runs[run, STOP] - left
+        end = min(stop + FRINGE, row + width)
+        # Runs come in order, so the zeros that overshoot fall where nothing is marked yet.
+        for at in range(max(start - FRINGE, row, marked), end, BYTES):
+            near = simd.convert(_first(end - at), np.uint8)
+            simd.store(marks, at, simd.select(_first(stop - at) ^ _first(start - at), _OWN, near))
+        marked, run = stop, runs[run, NEXT]
+
+
+@helper
+def _first(count: int) -> Vector:
+    return simd.iota(np.int8, BYTES) < min(max(count, 0), BYTES)
