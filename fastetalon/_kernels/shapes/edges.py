@@ -67,7 +67,7 @@ DETAIL_CHANNEL, FIRST_DETAIL_RING = 3, 2
 
 POINTS = GRID * GRID
 POINTS_SIZE = 4 * POINTS
-CELLS_SIZE = SECTORS * RINGS * 2 * CHANNELS
+CELLS_SIZE = (SECTORS + 1) * ROWS
 GAINS_SIZE, MASSES_SIZE = SECTORS * RINGS, (SECTORS + 2) * RINGS
 FOLDED_SIZE = 4 * QUARTER * ROWS
 PAIR, WIDTH = 2 * CHANNELS, 2 * HARMONICS
@@ -180,7 +180,7 @@ def _locate(points: Floats, count: int, matrix: tuple[float, float, float]) -> N
         ring = simd.minimum(simd.maximum(ring, 0), RINGS - 1.0001)
         whole_sector, whole_ring = simd.convert(sector, np.int32), simd.convert(ring, np.int32)
         cell = (whole_sector & (SECTORS - 1)) * RINGS + whole_ring
-        place = ((cell * PAIR) << 16) | ((direction & (DIRECTIONS - 1)) * CHANNELS)
+        place = ((cell * CHANNELS) << 16) | ((direction & (DIRECTIONS - 1)) * CHANNELS)
         outer = weight * (ring - simd.convert(whole_ring, np.float32))
         simd.store(points, at, simd.reinterpret(place, np.float32))
         simd.store(points, POINTS + at, sector - simd.convert(whole_sector, np.float32))
@@ -202,31 +202,37 @@ def _turns(x: Vector, y: Vector) -> Vector:
 
 @helper
 def _pool(points: Floats, count: int, cells: Floats) -> None:
-    """Sum the points in `cells`: each holds its own channels and the next sector's share."""
+    """Share each point among the four cells round it. A last sector stands in for the first."""
     for at in range(0, CELLS_SIZE, PAIR):
         simd.store(cells, at, simd.zeros(np.float32, PAIR))
-    is_own = simd.convert(simd.iota(np.int32, PAIR) < CHANNELS, np.float32)
     places = points.view(np.int32)
     place = places[0]
     for i in range(count):
         channels, cell = simd.load(CHANNEL_TABLE, place & 0xFFFF, CHANNELS), place >> 16
         place = simd.item(places, i + 1)  # ahead of the stores, which it might have to wait for
-        shares = is_own + (1 - 2 * is_own) * simd.item(points, POINTS + i)
-        shared = simd.concat(channels, channels) * shares
+        passed = channels * simd.item(points, POINTS + i)
         inner, outer = simd.item(points, 2 * POINTS + i), simd.item(points, 3 * POINTS + i)
-        simd.store(cells, cell, simd.load(cells, cell, PAIR) + shared * inner)
-        simd.store(cells, cell + PAIR, simd.load(cells, cell + PAIR, PAIR) + shared * outer)
+        _add(cells, cell, (channels - passed) * inner)
+        _add(cells, cell + CHANNELS, (channels - passed) * outer)
+        _add(cells, cell + ROWS, passed * inner)
+        _add(cells, cell + ROWS + CHANNELS, passed * outer)
+    for at in range(0, ROWS, CHANNELS):
+        _add(cells, at, simd.load(cells, SECTORS * ROWS + at, CHANNELS))
+
+
+@helper
+def _add(cells: Floats, at: int, channels: Vector) -> None:
+    simd.store(cells, at, simd.load(cells, at, CHANNELS) + channels)
 
 
 @helper
 def _balance(cells: Floats, gains: Floats) -> None:
     """Give each cell the gain that divides it by the root of the mass in and beside it."""
     masses = simd.scratch(np.float32, MASSES_SIZE)
-    for sector in range(-1, SECTORS + 1):
-        own, passed = _shares(sector, 0)
+    for sector in range(SECTORS + 2):
+        first = ((sector - 1) & (SECTORS - 1)) * ROWS
         for ring in range(RINGS):
-            mass = simd.item(cells, own + ring * PAIR) + simd.item(cells, passed + ring * PAIR)
-            masses[(sector + 1) * RINGS + ring] = mass
+            masses[sector * RINGS + ring] = simd.item(cells, first + ring * CHANNELS)
     for at in range(0, GAINS_SIZE, FLOATS):
         sides = simd.load(masses, at, FLOATS) + simd.load(masses, at + 2 * RINGS, FLOATS)
         nearby = sides * 0.25 + simd.load(masses, at + RINGS, FLOATS) * 0.5
@@ -234,20 +240,12 @@ def _balance(cells: Floats, gains: Floats) -> None:
 
 
 @helper
-def _shares(sector: int, ring: int) -> tuple[int, int]:
-    """Return where a cell's own sums are, and its share that the sector before it holds."""
-    own, before = sector & (SECTORS - 1), (sector - 1) & (SECTORS - 1)
-    return (own * RINGS + ring) * PAIR, (before * RINGS + ring) * PAIR + CHANNELS
-
-
-@helper
 def _two_rings(cells: Floats, gains: Floats, sector: int, ring: int) -> Vector:
     """Return a sector's balanced channels in two rings."""
-    own, passed = _shares(sector, ring)
-    inner = simd.load(cells, own, CHANNELS) + simd.load(cells, passed, CHANNELS)
-    outer = simd.load(cells, own + PAIR, CHANNELS) + simd.load(cells, passed + PAIR, CHANNELS)
     at = (sector & (SECTORS - 1)) * RINGS + ring
-    return simd.concat(inner * simd.item(gains, at), outer * simd.item(gains, at + 1))
+    inner, outer = simd.item(gains, at), simd.item(gains, at + 1)
+    both = simd.concat(simd.splat(inner, CHANNELS), simd.splat(outer, CHANNELS))
+    return simd.load(cells, at * CHANNELS, PAIR) * both
 
 
 @helper
