@@ -108,7 +108,7 @@ def _worst_served(
 
 def _refine(etalons: Gallery, examples: Gallery, batch: Codes, rate: float) -> None:
     """Descend on sigmoid((d+ - d-) / (d+ + d-)), with the squared distances to right and wrong."""
-    right, wrong = (etalons.search_among(among, examples, batch) for among in (CLASSMATES, RIVALS))
+    right, wrong = etalons.search_among((CLASSMATES, RIVALS), examples, batch)
     near, far = distances_of(right) ** 2, distances_of(wrong) ** 2
     total = near + far + 1e-9
     steepness = rate / np.cosh(_SLOPE / 2 * (near - far) / total) ** 2 / total

@@ -14,6 +14,7 @@ from fastetalon.features.edges import Descriptors
 from fastetalon.recognizer.judge import Codes, Invariances
 
 _EXAMPLE_NS = 25  # on average, with pruning
+_QUERIES_PER_BLOCK = 32  # at least, to share each chunk of examples while it is in cache
 _NO_CODES = np.empty(0, np.int64)
 
 
@@ -46,21 +47,23 @@ class Gallery:
         return Gallery(self.descriptors.take(members), np.arange(len(members)), invariances)
 
     def search_among(
-        self, among: int, asking: "Gallery", chosen: Codes, within: float = 2.0
+        self, among: int | tuple[int, int], asking: "Gallery", chosen: Codes, within: float = 2.0
     ) -> NDArray[Any]:
         """Search for some examples of a gallery among their CLASSMATES or their RIVALS here.
 
         Where none is `within` the given distance, the example is -1 and lies at that distance.
+        Asked for both, it returns a row for each.
         """
-        out = np.empty(len(chosen), matching.RESULT)
+        out = np.empty((np.size(among), len(chosen)), matching.RESULT)
 
         def work(start: int, stop: int) -> None:
             part = chosen[start:stop]
-            rules = asking.codes[part], among, 1 - within**2 / 2, False
-            self._match(asking.descriptors.take(part), *rules, out[start:stop])
+            queries, codes = asking.descriptors.take(part), asking.codes[part]
+            for kind, found in zip(np.ravel(among).tolist(), out, strict=True):
+                self._match(queries, codes, kind, 1 - within**2 / 2, False, found[start:stop])
 
-        run_blocks(work, len(chosen), self.query_ns + 1000)
-        return out
+        run_blocks(work, len(chosen), self.query_ns + 1000, multiple=_QUERIES_PER_BLOCK)
+        return out.reshape(*np.shape(among), len(chosen))
 
     def _match(self, queries: Descriptors, *rules_and_out: Any) -> None:
         bounds = np.empty((len(queries.sizes), self._columns), np.float32)

@@ -51,7 +51,7 @@ class Spheres:
 
         rivals = gallery.search_among(RIVALS, gallery, chosen, _UNRELATED / _GAP_SHARE)
         gaps = np.add.reduceat(distances_of(rivals), starts) / list(map(len, samples))
-        spreads = _spreads(gallery, samples, members)
+        spreads = np.array([_spread(gallery, *pair) for pair in zip(samples, members, strict=True)])
         radii = np.maximum(
             np.minimum(_LONE_RADIUS, _LONE_GAP_SHARE * gaps),
             np.minimum(_SPREADS * spreads, _GAP_SHARE * gaps),
@@ -89,14 +89,6 @@ class Spheres:
         found = self._searched.search(undone, with_rival=False)
         agrees = self._searched.codes[found["example"]] == code
         return bool(np.any(agrees & (distances_of(found) < _UNDONE_SHARE * widest)))
-
-
-def _spreads(gallery: Gallery, samples: list[Codes], members: list[Codes]) -> NDArray[np.float64]:
-    def measure(part: slice) -> list[float]:
-        return [_spread(gallery, *pair) for pair in zip(samples[part], members[part], strict=True)]
-
-    class_ns = len(samples[0]) * gallery.query_ns / len(members)
-    return np.concatenate(map_chunks(measure, len(members), class_ns))
 
 
 def _spread(gallery: Gallery, sample: Codes, members: Codes) -> float:
