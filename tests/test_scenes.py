@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+import fastetalon as fe
 from fastetalon import scenes
 
 SHAPES, NAMES = scenes.parts()
@@ -47,3 +48,14 @@ def test_a_seed_repeats_its_frame():
 def test_bad_options_are_refused(options):
     with pytest.raises(ValueError, match=r"negative|do not fit"):
         scenes.belt(SHAPES, NAMES, **options)
+
+
+def test_a_frame_does_not_depend_on_the_threads():
+    frames = []
+    try:
+        for threads in (1, 3):
+            fe.set_threads(threads)
+            frames.append(scenes.belt(*scenes.parts(), 30, size=(641, 483)).frame)
+    finally:
+        fe.set_threads(None)
+    np.testing.assert_array_equal(*frames)
