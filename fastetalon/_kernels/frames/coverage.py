@@ -244,6 +244,8 @@ def crop(
                 pixels = simd.load(cover, (0, top + y, left + x + 1), BYTES)
                 wanted = is_own | ((near != 0) & (pixels <= SOLID))
                 simd.store(out, offset + y * width + x, simd.select(wanted, pixels, 0))
+        for at in range(width * height, width * height + _lead(width) + BYTES):
+            out[np.uint64(offset + at)] = 0
 
 
 @helper
