@@ -9,7 +9,8 @@ from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd.prefetch import prefetch
 
-_RADII = cpu.REGISTERS // 8 * cpu.lanes(np.float64)
+_PIXELS = cpu.REGISTERS // 8 * cpu.lanes(np.float64)
+_RADII = 2 * _PIXELS  # the recurrence alone keeps only three tiles in the registers
 _AHEAD = 256  # columns; the CPU does not foresee stores to so many rows by itself
 _LINE = 8
 
@@ -85,11 +86,11 @@ def sum_series(
     out: NDArray[Any],
 ) -> None:
     """Fill some rows of `out`, square images one below another, from their moments' `parts`."""
-    size, zeros = out.shape[1], simd.zeros(np.float64, _RADII)
+    size, zeros = out.shape[1], simd.zeros(np.float64, _PIXELS)
     for row in range(start, stop):
         moments, y = parts[row // size], (size - 1 - 2 * (row % size)) / size
-        for at in range(0, size, _RADII):
-            x = (2.0 * simd.iota(np.float64, _RADII) + (2 * at + 1 - size)) / size
+        for at in range(0, size, _PIXELS):
+            x = (2.0 * simd.iota(np.float64, _PIXELS) + (2 * at + 1 - size)) / size
             squared = x * x + y * y
             argument = 2.0 * (simd.sqrt(squared) if pseudo else squared) - 1.0
             levels, real, imaginary = zeros, zeros + 1.0, zeros  # (x + i y)^m
