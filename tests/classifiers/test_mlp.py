@@ -4,7 +4,7 @@ from sklearn.datasets import load_wine
 
 import fastetalon as fe
 from fastetalon import reference
-from fastetalon._kernels.network import backpropagate
+from fastetalon._kernels.network import DEPTH, backpropagate
 from fastetalon.classifiers import _training
 from fastetalon.classifiers.mlp import LOSSES
 
@@ -100,6 +100,17 @@ def test_probabilities_are_the_outputs_scaled_to_one(loss):
     best, runner_up, *_ = model._rank(X)
     assert (np.column_stack([best, runner_up]) == np.argsort(-shares)[:, :2]).all()
     np.testing.assert_allclose(model.predict_proba(X * 1e200).sum(axis=1), 1)
+
+
+@pytest.mark.parametrize("width", [DEPTH - 1, DEPTH, 2 * DEPTH + 5])
+def test_long_rows_are_answered_whole(width):
+    X, y = np.random.default_rng(0).normal(size=(30, width)), np.arange(30) % 3
+    model = fe.MLP(epochs=1).fit(X, y)
+    outputs = reference.mlp_outputs(standardized(model, X), layers(model), model.loss)[1]
+    np.testing.assert_allclose(model.predict_proba(X), outputs, atol=1e-5)
+    X[3, 0] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        model.predict(X)
 
 
 @pytest.mark.parametrize("solver", ["adam", "momentum", "adaptive", "polak-ribiere"])
