@@ -25,7 +25,6 @@ from fastetalon._runtime.jit import helper
 
 _SIDE = 4
 _TILE = _SIDE * _SIDE
-_MIDDLE = (_SIDE - 1) / 2
 _BOUNDS = 4 * LANES
 _SLIVER = 1e-30  # stands for a width of zero, so that nothing divides by it
 _ANGLE_ERROR = 1.2e-4  # of `_turns`
@@ -43,7 +42,7 @@ class _Side(NamedTuple):
 
 
 @helper
-def _side(middle: simd.Vector, half: float) -> _Side:
+def _side(middle: simd.Vector, half: simd.Vector) -> _Side:
     return _Side(simd.maximum(middle - half, 0.0), simd.maximum(middle + half, _SLIVER))
 
 
@@ -182,16 +181,15 @@ def _cell_sums(shape: Located, table: Floats, rings: int, out: Floats) -> bool:
             height, rise = min((end - y) * step, _SIDE), (y - disc.y) * step
             top = min(y, y + step * (height - 1))
             left, right = span(extents, top, top + height)
-            v, tiles_v = (
-                _heights(places + rise),
-                _side(simd.splat(rise + _MIDDLE, LANES), _SIDE / 2),
-            )
-            for tile, x in enumerate(range(max(left, start), min(right, stop), _SIDE)):
+            left, right, v = max(left, start), min(right, stop), _heights(places + rise)
+            tiles_v = _side(simd.splat(rise + (height - 1) / 2, LANES), height / 2)
+            for tile, x in enumerate(range(left, right, _SIDE)):
                 if tile % LANES == 0:
-                    middles = (columns(0) * _SIDE + (x + _MIDDLE - disc.x)) * sign
-                    tiles_u = _side(middles, _SIDE / 2)
+                    lefts = columns(0) * _SIDE + x
+                    halves = simd.minimum(right - lefts, _SIDE) * 0.5  # the last may be narrower
+                    tiles_u = _side((lefts + halves - (0.5 + disc.x)) * sign, halves)
                     _bound_tiles(tiles_u, tiles_v, quadrant, rings, disc.radius, bounds)
-                weights = _load_tile(image, x, y, step, stop - x, height)
+                weights = _load_tile(image, x, y, step, right - x, height)
                 if simd.bits(weights != 0.0):
                     u, own = _widths((places + (x - disc.x)) * sign), bounds[tile % LANES :]
                     width = disc.radius / rings
