@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.distances import encodings, metrics, tiles
+from fastetalon._kernels.distances import encodings, integers, metrics, tiles
 from fastetalon._kernels.distances.sweep import sweep_kernel
 from fastetalon._runtime import cpu
+from fastetalon._runtime.simd.bytes import COUNTS_BY_TABLE
 
 Table = NDArray[Any]
 
@@ -70,9 +71,13 @@ class Space:
         self.can_screen = is_squares and self.depth <= _LONGEST_BYTE_ROW
         self.kernel = cache(partial(sweep_kernel, self.metric, self.layout))
 
+    def reads_in_place(self, dtype: np.dtype[Any]) -> bool:
+        """Tell whether tables of this dtype are words already."""
+        return self.encode.func is np.asarray and dtype == self.word
+
     def piece(self, X: Table) -> int:
         """Return how many queries to encode at a time, so that the copy stays in the cache."""
-        if self.encode.func is np.asarray and X.dtype == self.word:  # no copy is made
+        if self.reads_in_place(X.dtype):
             return len(X)
         return BLOCK_ROWS * (_PIECE_BYTES // (BLOCK_ROWS * self.row_bytes) or 1)
 
@@ -122,16 +127,17 @@ def find_space(name: str, dtype: np.dtype[Any], columns: int, is_thin: bool) -> 
     """
     terms, divisor = METRICS[name].terms, float(METRICS[name].divisor(columns))
     if dtype == np.bool_ and terms in ("squares", "magnitudes", "mismatches"):
-        depth = -(-columns // 64)
-        return _packed(metrics.ON_BITS, partial(_bits, depth), depth, divisor)
-    if dtype.itemsize == 1 and columns <= _LONGEST_BYTE_ROW and terms in metrics.ON_BYTES:
-        if is_thin and columns >= _SHORTEST_RAW_ROW and terms in metrics.ON_RAW_BYTES:
-            metric, encode = metrics.ON_RAW_BYTES[terms], partial(np.asarray, dtype=np.uint8)
+        metric, depth = integers.ON_BITS, -(-columns // 64)
+        if COUNTS_BY_TABLE and not is_thin:
+            metric, depth = integers.ON_NIBBLES, 4 * depth
+        return _packed(metric, partial(_bits, metric.word, depth), depth, divisor)
+    if dtype.itemsize == 1 and columns <= _LONGEST_BYTE_ROW and terms in integers.ON_BYTES:
+        if is_thin and columns >= _SHORTEST_RAW_ROW and terms in integers.ON_RAW_BYTES:
+            metric, encode = integers.ON_RAW_BYTES[terms], partial(np.asarray, dtype=np.uint8)
             return Space(metric, tiles.deep_layout(metric), encode, columns, divisor)
-        depth = -(-columns // 4) + metrics.BYTE_TAGS
-        return _packed(
-            metrics.ON_BYTES[terms], partial(_bytes, depth, terms == "angles"), depth, divisor
-        )
+        metric, stored = integers.ON_BYTES[terms]
+        depth = -(-columns * np.dtype(stored).itemsize // 4) + metrics.BYTE_TAGS
+        return _packed(metric, partial(_bytes, stored, depth, terms == "angles"), depth, divisor)
 
     word = np.float32 if dtype == np.float32 else np.float64
     layout_of = tiles.deep_layout if columns > _LONGEST_PACKED_ROW else tiles.packed_layout
@@ -160,15 +166,15 @@ def _safe_range(terms: str, word: Any, columns: int) -> tuple[float, float]:
     return 0.0, largest / {"magnitudes": 4 * columns, "largest": 2}.get(terms, 1)
 
 
-def _bits(depth: int, table: Table) -> Table:
-    words = np.empty((len(table), depth), np.int64)
+def _bits(word: Any, depth: int, table: Table) -> Table:
+    words = np.empty((len(table), depth), word)
     encodings.encode_bits(table.view(np.uint8), words)
     return words
 
 
-def _bytes(depth: int, needs_direction: bool, table: Table) -> Table:
+def _bytes(stored: Any, depth: int, needs_direction: bool, table: Table) -> Table:
     words = np.empty((len(table), depth), np.int32)
-    encodings.encode_bytes(table.astype(np.uint8, copy=False), words)
+    encodings.bytes_kernel(stored)(table.astype(np.uint8, copy=False), words)
     if needs_direction and not words[:, -1].all():
         raise BadValuesError
     return words

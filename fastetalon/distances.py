@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._index import Index
+from fastetalon._index.brief import nearest_briefly
 
 
 def pairwise_distances(
@@ -53,7 +54,7 @@ def nearest(
     indices : int64 ndarray of shape (n, k)
         Their rows in Y. Of equal distances, the lower index comes first.
     """
-    return Index(Y, metric, keep=False).nearest(X, k)
+    return nearest_briefly(X, Y, k, metric) or Index(Y, metric, keep=False).nearest(X, k)
 
 
 def in_spheres(

@@ -1,7 +1,8 @@
 """A table prepared for queries.
 
 `Index` checks the arguments and picks a space (`fastetalon._spaces`). `walk` then cuts Y into
-`slabs`, each of which picks its kernel. `screening` and `selection` are short cuts for `nearest`.
+`slabs`, each of which picks its kernel. `brief`, `screening` and `selection` are short cuts
+for `nearest`.
 """
 
 from typing import Any
@@ -83,9 +84,9 @@ class Index:
         columns = X.shape[1]
         if columns != Y.shape[1]:
             raise ValueError(f"X has {columns} columns, but {self.name} has {Y.shape[1]}")
-        is_thin = len(X) <= _THIN_ROWS or len(Y) <= _THIN_ROWS
         dtype = common_dtype(X, Y, self.metric)
-        return X, find_space(self.metric, dtype, columns, is_thin and dtype.itemsize == 1)
+        is_thin = dtype.itemsize == 1 and min(len(X), len(Y)) <= _THIN_ROWS
+        return X, find_space(self.metric, dtype, columns, is_thin)
 
     def _radii(self, given: ArrayLike) -> NDArray[np.float64]:
         radii, m = as_real_array(given, "radii"), len(self.Y)

@@ -4,11 +4,11 @@ import math
 import threading
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from fastetalon._index.slabs import CHUNK_BYTES, Reduce, Slab, over_blocks
 from fastetalon._kernels.distances import metrics
 from fastetalon._kernels.distances.encodings import WORDS
+from fastetalon._kernels.distances.integers import ON_GRID
 from fastetalon._kernels.distances.screening import (
     LONGEST_SLAB,
     SCAN,
@@ -20,18 +20,19 @@ from fastetalon._kernels.distances.screening import (
     screening_kernel,
 )
 from fastetalon._kernels.distances.sweep import new_panels, pack_kernel
-from fastetalon._kernels.distances.tiles import TILE_ROWS, packed_layout
+from fastetalon._kernels.distances.tiles import TILE_LINES, packed_layout
+from fastetalon._runtime.arrays import aligned
 from fastetalon._runtime.simd.bytes import HAS_VNNI
 from fastetalon._spaces import PAIR_BYTE_NS, Space, Table
 
-_GRID_LAYOUT = packed_layout(metrics.ON_GRID)
+_GRID_LAYOUT = packed_layout(ON_GRID)
 _SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS, _HEADROOM = 1 << 14, 32, 1.3
 _SLAB_BYTES = 1 << 24
 _SHORTEST_BATCH, _LONGEST_BATCH, _BATCH_BYTES = 16, 64, 1 << 19
 
 # Rough costs in nanoseconds. They steer the choice between routes that give the same answer.
 _SETUP_NS, _QUERY_NS, _SCANNED_PAIR_NS, _RANK_NS = 60_000, 15, 0.11, 1.3
-_GRID_BYTE_NS = PAIR_BYTE_NS * (1 if HAS_VNNI else 2.5)
+_GRID_BYTE_NS = PAIR_BYTE_NS * (1 if HAS_VNNI else 1.4)
 _CLOSE_CALLS_PER_RANK = 2.5
 
 
@@ -72,18 +73,17 @@ class Screen(Slab):
         super().__init__(space, rows, offset)
         m, depth = len(rows), -(-space.depth // 4) + metrics.BYTE_TAGS
         origin, scale = _grid_for(rows)
-        errors = _aligned((m + -m % SCAN,), np.float32)
-        errors[m:] = 0
+        errors = aligned((m + -m % SCAN,), np.float32)
         words = np.empty((m, depth), np.int32)
         self._rounded = Rounded(rows, words, errors)
 
         def round_block(start: int, stop: int) -> float:
             block = Rounded(rows[start:stop], words[start:stop], errors[start:stop])
-            return space.checked(rounding_kernel(space.word)(block, origin, scale))
+            return space.checked(rounding_kernel(space.word)(block, origin, scale, 0))
 
         self._peak = over_blocks(round_block, m, m, _row_ns(space))
-        panels = new_panels(metrics.ON_GRID, _GRID_LAYOUT, m, depth)
-        pack_kernel(metrics.ON_GRID, _GRID_LAYOUT)(words, panels)
+        panels = new_panels(ON_GRID, _GRID_LAYOUT, m, depth)
+        pack_kernel(ON_GRID, _GRID_LAYOUT)(words, panels)
         chunk = _GRID_LAYOUT.width * (CHUNK_BYTES // (_GRID_LAYOUT.width * 4 * depth) or 1)
         self._grid = Grid(origin, scale, float(errors.max()), panels, chunk)
         self._pays = True
@@ -117,31 +117,23 @@ class Screen(Slab):
 
     def _new_scratch(self) -> Scratch:
         space, (_, words, errors) = self.space, self._rounded
-        batch = _BATCH_BYTES // (errors.nbytes + space.row_bytes) // TILE_ROWS * TILE_ROWS
+        batch = _BATCH_BYTES // (errors.nbytes + space.row_bytes) // TILE_LINES * TILE_LINES
         batch = min(max(batch, _SHORTEST_BATCH), _LONGEST_BATCH)
-        squares = _aligned((batch, len(errors)), np.float32)
+        squares = aligned((batch, len(errors)), np.float32)
         squares[:, len(words) :] = np.nan
         width, depth = space.layout.width, space.depth + -space.depth % WORDS
         if space.is_deep:  # its pairs are computed where they lie
             depth = 0
-        gaps = _aligned((width, depth), space.word)
-        gaps[:] = 0
         return Scratch(
             words=np.empty((batch, words.shape[1]), np.int32),
             errors=np.empty(batch, np.float32),
             squares=squares,
             lowest=np.empty(batch, np.float32),
             pairs=np.empty((width, 2), np.int64),
-            gaps=gaps,
+            gaps=aligned((width, depth), space.word),
             zero=np.zeros((1, depth), space.word),
             panel=new_panels(space.metric, space.layout, width, depth),
         )
-
-
-def _aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Table:
-    """Return an empty array that starts a cache line, so that no vector straddles two."""
-    room = np.empty(math.prod(shape) + 64, dtype)
-    return room[-room.ctypes.data % 64 // room.itemsize :][: len(room) - 64].reshape(shape)
 
 
 def _grid_for(rows: Table) -> tuple[Table, float]:

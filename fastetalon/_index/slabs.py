@@ -6,17 +6,25 @@ from typing import Self
 
 from fastetalon._kernels.distances import reductions
 from fastetalon._kernels.distances.sweep import new_panels, pack_kernel
+from fastetalon._kernels.distances.tiles import TILE_LINES
 from fastetalon._runtime.threads import get_threads, run_blocks
 from fastetalon._spaces import BLOCK_ROWS, Space, Table
 
 Reduce = Callable[..., reductions.Reduction]
 
 # A chunk of items stays in the second-level cache, or for a few rows in the first.
-CHUNK_BYTES, _BRIEF_CHUNK_BYTES, _FEW_ROWS = 1 << 18, 1 << 14, 8
+CHUNK_BYTES, _BRIEF_CHUNK_BYTES, FEW_ROWS = 1 << 18, 1 << 14, 8
 
 # Rough costs in nanoseconds. They steer the choice between routes that all give the same answer.
 _PACKED_BYTE_NS, _SCATTER_NS, _HEAP_NS, _SMALL_JOB_NS = 0.025, 0.3, 10.0, 200_000
 _BLOCK_NS, _GRAIN = 2_000_000, 32
+
+
+def chunk_rows(space: Space, queries: int) -> int:
+    """Return how many items to sweep at a time: whole tiles, broad ones for under four rows."""
+    room = _BRIEF_CHUNK_BYTES if queries < FEW_ROWS else CHUNK_BYTES
+    grain = space.layout.width * (TILE_LINES if queries < TILE_LINES else 1)
+    return grain * (room // (grain * space.row_bytes) or 1)
 
 
 class Slab:
@@ -41,7 +49,7 @@ class Slab:
     def run(self, reduce: Reduce, X: Table, out: Table, extra: Table) -> float:
         """Reduce the distances from X to these rows, on all threads."""
         space, n = self.space, len(X)
-        if n < _FEW_ROWS:
+        if n < FEW_ROWS:
             return self.sweep(reduce, space.encode(X), out, extra)
         across, row_ns = self._plan(reduce, out)
         sweep, piece = self._sweep_across if across else self.sweep, space.piece(X)
@@ -63,9 +71,8 @@ class Slab:
 
     def sweep(self, reduce: Reduce, rows: Table, out: Table, extra: Table) -> float:
         """Do the same with these rows as the items, which is the way for a few queries."""
-        space, panels, width = self.space, self._panels, self.space.layout.width
-        room = _BRIEF_CHUNK_BYTES if len(rows) < _FEW_ROWS else CHUNK_BYTES
-        chunk, is_packed = width * (room // (width * space.row_bytes) or 1), panels is not None
+        space, panels = self.space, self._panels
+        chunk, is_packed = chunk_rows(space, len(rows)), panels is not None
         if panels is None:
             panels = new_panels(
                 space.metric, space.layout, min(chunk, len(self.words)), space.depth

@@ -6,17 +6,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.distances.metrics import BYTE_TAGS, EACH_BYTE, Helper
+from fastetalon._kernels.distances.integers import BIAS, add_bytes, dot_biased
+from fastetalon._kernels.distances.metrics import BYTE_TAGS, Helper
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
-from fastetalon._runtime.simd.bytes import BIAS, dot_biased, dot_bytes
 from fastetalon._runtime.simd.prefetch import prefetch
 
 BYTES = cpu.VECTOR_BYTES
 WORDS = cpu.lanes(np.int32)
 DOUBLES = 2 * cpu.lanes(np.float64)
 BYTES_AHEAD = 4096  # how far a pass over a table prefetches
+_LOW_NIBBLES = 0x0F0F0F0F0F0F0F0F
 _SMALLEST_NORMAL = float(np.finfo(np.float64).tiny)
 
 
@@ -68,47 +69,69 @@ def gauge(word: Any) -> Gauge:
     return Gauge(watch, peak_of, find)
 
 
+@helper
+def _store_bits(values: Vector, words: NDArray[Any], row: int, group: int) -> None:
+    bits = simd.bits(values != 0)
+    if words.itemsize == 8:
+        words[row, group] = bits
+    else:
+        nibbles = simd.concat(simd.splat(bits, 1), simd.splat(bits >> 4, 1)) & _LOW_NIBBLES
+        simd.store(
+            words, (row, 4 * group), simd.convert(simd.reinterpret(nibbles, np.int32), words.dtype)
+        )
+
+
 @kernel
-def encode_bits(table: NDArray[np.uint8], words: NDArray[np.int64]) -> None:
-    """Pack each 64 values into a word, with a bit set for each that is not zero."""
-    depth, rest = table.shape[1], table.shape[1] % 64
-    last_bits = -1 << (-rest & 63)
+def encode_bits(table: NDArray[np.uint8], words: NDArray[Any]) -> None:
+    """Set a bit for each value that is not zero: 64 to an int64, or four to an int32's byte."""
+    groups, rest = divmod(table.shape[1], 64)
     for row in range(len(table)):
-        for word in range(depth // 64):
-            prefetch(table, row * depth + 64 * word + BYTES_AHEAD)
-            words[row, word] = simd.bits(simd.load(table, (row, 64 * word), 64) != 0)
-        if rest and depth > 64:  # most CPUs are slow to load fewer bytes than a vector has
-            words[row, -1] = simd.bits(simd.load(table, (row, depth - 64), 64) != 0) & last_bits
-        elif rest:
-            words[row, -1] = simd.bits(simd.load_first(table, (row, 0), 64, rest) != 0)
+        for group in range(groups):
+            prefetch(table, row * table.shape[1] + 64 * group + BYTES_AHEAD)
+            _store_bits(simd.load(table, (row, 64 * group), 64), words, row, group)
+        if rest:
+            _store_bits(simd.load_first(table, (row, 64 * groups), 64, rest), words, row, groups)
 
 
 @helper
-def append_bytes(values: Vector, tags: Vector, words: NDArray[np.int32], row: int, at: int) -> Any:
-    """Store a register of bytes from word `at` of a row on, and return the updated tags."""
+def tally(tags: Any, values: Vector) -> Any:
+    """Return a row's tags, with a register of its bytes taken in."""
+    packed = simd.reinterpret(values, np.int32)
+    return dot_biased(tags[0], packed, packed), add_bytes(tags[1], packed)
+
+
+@helper
+def append_values(values: Vector, words: NDArray[np.int32], row: int, at: int) -> None:
+    """Store bytes or shorts from word `at` of a row on, as far as its tags."""
     packed = simd.reinterpret(values, np.int32)
     simd.store_first(words, (row, at), packed, words.shape[1] - BYTE_TAGS - at)
-    return dot_biased(tags[0], packed, packed), dot_bytes(tags[1], packed, EACH_BYTE)
 
 
 @helper
-def append_tags(tags: Vector, words: NDArray[np.int32], row: int) -> None:
+def append_tags(tags: Any, words: NDArray[np.int32], row: int) -> None:
     """End a row of bytes with the sum of its squares and its sum."""
     words[row, -2] = simd.total(tags[0] + tags[1] * BIAS)
     words[row, -1] = simd.total(tags[1])
 
 
-@kernel
-def encode_bytes(table: NDArray[np.uint8], words: NDArray[np.int32]) -> None:
-    """Pack each four bytes into a word, and end each row with its tags."""
-    depth = table.shape[1]
-    for row in range(len(table)):
-        tags = simd.zeros(np.int32, WORDS), simd.zeros(np.int32, WORDS)
-        for at in range(0, depth, BYTES):
-            prefetch(table, row * depth + at + BYTES_AHEAD)
-            values = simd.load_first(table, (row, at), BYTES, depth - at)
-            tags = append_bytes(values, tags, words, row, at >> 2)
-        append_tags(tags, words, row)
+@cache
+def bytes_kernel(stored: Any) -> Helper:
+    """Make the kernel that packs bytes into words as the dtype `stored`, and tags each row."""
+    per_word = 4 // np.dtype(stored).itemsize
+
+    @kernel
+    def encode_bytes(table: NDArray[np.uint8], words: NDArray[np.int32]) -> None:
+        depth = table.shape[1]
+        for row in range(len(table)):
+            tags = simd.zeros(np.int32, WORDS), simd.zeros(np.int32, WORDS)
+            for at in range(0, depth, BYTES):
+                prefetch(table, row * depth + at + BYTES_AHEAD)
+                values = simd.load_first(table, (row, at), BYTES, depth - at)
+                append_values(simd.convert(values, stored), words, row, at // per_word)
+                tags = tally(tags, values)
+            append_tags(tags, words, row)
+
+    return encode_bytes
 
 
 @helper

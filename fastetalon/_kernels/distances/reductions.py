@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from fastetalon._kernels.distances import heaps
 from fastetalon._kernels.distances.metrics import Helper
+from fastetalon._kernels.distances.tiles import TILE_LINES
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
@@ -44,17 +45,24 @@ def _skip(job: Job, start: int, stop: int, count: int) -> None:
     pass
 
 
+@helper
+def _never(job: Job, row: int) -> bool:
+    return False
+
+
 class Reduction(NamedTuple):
-    """Three steps of a sweep.
+    """The steps of a sweep.
 
     `take(job, at, row, first, count)` takes the scores, from `job.scores[at]` on, of `row` against
     `count` items from `first` on. `begin` and `end`, given `(job, start, stop, count)`, surround
-    the work on items `start` to `stop` of `count`.
+    the work on items `start` to `stop` of `count`. A tile of the rows from `row` on is not taken
+    if `is_dull(job, row)`.
     """
 
     take: Helper
     begin: Helper = _skip
     end: Helper = _skip
+    is_dull: Helper = _never
 
 
 @helper
@@ -184,13 +192,26 @@ def _heaping(width: int) -> Reduction:
     return Reduction(take, begin, end)
 
 
+def _least(width: int) -> Helper:
+    """Make a function that returns each item's smallest score in a tile."""
+
+    @helper
+    def least(job: Job) -> Vector:
+        scores = simd.load(job.scores, 0, width)
+        for line in range(1, TILE_LINES):
+            scores = simd.minimum(scores, simd.load(job.scores, line * width, width))
+        return scores
+
+    return least
+
+
 def _ranking(score: Any, width: int) -> Reduction:
     """Keep a sorted list in each lane, for one panel of queries, by insertion without branches.
 
     Rank r lies at `ranked[r * width]`, and after the last rank come the scores to beat.
     """
     lanes = cpu.lanes(score)
-    one_register = (1 << lanes) - 1
+    one_register, least = (1 << lanes) - 1, _least(width)
 
     @helper
     def begin(job: Job, start: int, stop: int, count: int) -> None:
@@ -239,13 +260,18 @@ def _ranking(score: Any, width: int) -> Reduction:
                 simd.store(job.out, to, simd.load(job.ranked, at, 1))
                 simd.store(job.extra, to, rows)
 
-    return Reduction(take, begin, end)
+    @helper
+    def is_dull(job: Job, row: int) -> bool:
+        return not simd.bits(least(job) <= simd.load(job.ranked, job.out.shape[1] * width, width))
+
+    return Reduction(take, begin, end, is_dull)
 
 
 @cache
 def closest(score: Any, width: int, across: bool) -> Reduction:
     """Do as `smallest` across, for k = 1, with no root and no branch that is hard to predict."""
     just_under, tiny = 1 - 8 * float(np.finfo(score).eps), float(np.finfo(score).tiny)
+    least = _least(width)
 
     @helper
     def begin(job: Job, start: int, stop: int, count: int) -> None:
@@ -256,8 +282,6 @@ def closest(score: Any, width: int, across: bool) -> Reduction:
     def take(job: Job, at: int, row: int, first: int, count: int) -> None:
         scores, best = simd.load(job.scores, at, width), simd.load(job.ranked, 0, width)
         wins = scores < best
-        if row > _SETTLING_ROWS and not simd.bits(wins):
-            return
         # A score just under the best may finish as the same distance, and then loses the tie.
         if simd.bits(wins) != simd.bits(scores < simd.fma(best, just_under, -tiny)):
             wins = distances_of(scores, job.divisor) < distances_of(best, job.divisor)
@@ -277,4 +301,8 @@ def closest(score: Any, width: int, across: bool) -> Reduction:
         simd.store_first(job.out, start, distances, stop - start)
         simd.store_first(job.extra, start, rows, stop - start)
 
-    return Reduction(take, begin, end)
+    @helper
+    def is_dull(job: Job, row: int) -> bool:
+        return row > _SETTLING_ROWS and not simd.bits(least(job) < simd.load(job.ranked, 0, width))
+
+    return Reduction(take, begin, end, is_dull)

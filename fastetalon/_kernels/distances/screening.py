@@ -1,6 +1,6 @@
 """Exact nearest neighbours of floats, with most pairs ruled out in bytes.
 
-Both tables are rounded to one grid of 256 levels, which moves a row x by some length e(x). By the
+Both tables are rounded to one grid of bytes, which moves a row x by some length e(x). By the
 triangle inequality, |x - y| is at least the distance on the grid less e(x) and e(y). A query's
 nearest rows on the grid are computed in floats first. After them, only the *close calls* are: the
 rows whose bound does not exceed the k-th distance so far.
@@ -17,11 +17,13 @@ from fastetalon._kernels.distances.encodings import (
     BYTES,
     BYTES_AHEAD,
     WORDS,
-    append_bytes,
     append_tags,
+    append_values,
     gauge,
+    tally,
 )
-from fastetalon._kernels.distances.metrics import ON_GRID, Helper, Metric
+from fastetalon._kernels.distances.integers import GRID_CENTER, ON_GRID
+from fastetalon._kernels.distances.metrics import Helper, Metric
 from fastetalon._kernels.distances.sweep import first_aligned, sweep_kernel
 from fastetalon._kernels.distances.tiles import Layout, Place, deep_layout, packed_layout, tile
 from fastetalon._runtime import simd
@@ -29,7 +31,7 @@ from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
 from fastetalon._runtime.simd.prefetch import prefetch
 
-TOP_LEVEL = 255
+TOP_LEVEL = 2 * GRID_CENTER
 SCAN = 64  # squares on the grid are read this many at a time
 _TURNS, _NO_KEY = 64, 0x7F800000  # the bits of infinity
 LONGEST_SLAB = SCAN * _TURNS
@@ -69,12 +71,15 @@ class Scratch(NamedTuple):
 
 @cache
 def rounding_kernel(word: Any) -> Helper:
-    """Make the kernel that rounds (rows - origin) * scale to bytes, and returns the rows' peak."""
+    """Make the kernel that rounds (rows - origin) * scale to bytes, and returns the rows' peak.
+
+    It stores each byte less `bias`, but tags the row as it was.
+    """
     (watch, peak_of, _), epsilon = gauge(word), float(np.finfo(word).eps)
     line_values = 64 // np.dtype(word).itemsize
 
     @kernel
-    def round_to_grid(table: Rounded, origin: NDArray[Any], scale: float) -> Any:
+    def round_to_grid(table: Rounded, origin: NDArray[Any], scale: float, bias: int) -> Any:
         rows, words, errors = table
         depth, tops = rows.shape[1], simd.zeros(word, BYTES)
         for row in range(len(rows)):
@@ -90,7 +95,9 @@ def rounding_kernel(word: Any) -> Helper:
                 levels = simd.convert(clipped, np.int32)
                 moved = exact - simd.convert(levels, word)
                 squares = simd.fma(moved, moved, squares)
-                tags = append_bytes(simd.convert(levels, np.uint8), tags, words, row, at >> 2)
+                levels = simd.convert(levels, np.uint8)
+                append_values(levels - bias, words, row, at >> 2)
+                tags = tally(tags, levels)
             append_tags(tags, words, row)
             # The second term covers the rounding of that sum, and the third that of `exact`.
             error = np.sqrt(np.float64(simd.total(squares)))
@@ -151,20 +158,23 @@ def _pair_computer(metric: Metric, layout: Layout) -> Helper:
     @helper
     def one_by_one(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
         for at in range(count):
-            place = Place(Y, scratch.pairs[at, 1], scratch.pairs[min(at + 1, count - 1), 1], Y, 0)
+            place = Place(Y, scratch.pairs[at, 1], Y, 0)
             fill(place, X, scratch.pairs[at, 0], found[at:])
 
     @helper
     def side_by_side(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
         """Pack each pair's x - y, which is as far from zero as x from y, to the last bit."""
-        depth = X.shape[1]
+        whole, rest = X.shape[1] & -WORDS, X.shape[1] % WORDS
         for at in range(count):
             query, item = scratch.pairs[at, 0], scratch.pairs[at, 1]
-            for word in range(0, depth, WORDS):
-                x = simd.load_first(X, (query, word), WORDS, depth - word)
-                y = simd.load_first(Y, (item, word), WORDS, depth - word)
+            for word in range(0, whole, WORDS):
+                x, y = simd.load(X, (query, word), WORDS), simd.load(Y, (item, word), WORDS)
                 simd.store(scratch.gaps, (at, word), x - y)
-        place = Place(scratch.gaps, 0, 0, scratch.panel, first_aligned(scratch.panel))
+            if rest:
+                x = simd.load_first(X, (query, whole), WORDS, rest)
+                y = simd.load_first(Y, (item, whole), WORDS, rest)
+                simd.store(scratch.gaps, (at, whole), x - y)
+        place = Place(scratch.gaps, 0, scratch.panel, first_aligned(scratch.panel))
         pack(place)
         fill(place, scratch.zero, 0, found)
 
@@ -254,7 +264,7 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
         for start in range(0, len(X), batch):
             stop = min(start + batch, len(X))
             queries = Rounded(X[start:stop], scratch.words[: stop - start], scratch.errors)
-            peak = max(peak, round_to_grid(queries, origin, scale))
+            peak = max(peak, round_to_grid(queries, origin, scale, GRID_CENTER))
             sweep_grid(Y.words, queries.words, panels, chunk, True, scratch.squares, origin, 0, 1.0)
             for query in range(start, stop):
                 heaps.begin(out, indices, query, offset > 0)

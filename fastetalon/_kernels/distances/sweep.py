@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from fastetalon._kernels.distances.encodings import WORDS, gauge
 from fastetalon._kernels.distances.metrics import Helper, Metric
 from fastetalon._kernels.distances.reductions import LONGEST_RANKING, Job
-from fastetalon._kernels.distances.tiles import TILE_ROWS, Layout, Place, tile
+from fastetalon._kernels.distances.tiles import TILE_LINES, Layout, Place, tile
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
+
+_TINY, _HUGE = 1e-20, 1e30  # scores far from where float32 underflows or overflows
 
 
 @helper
@@ -20,11 +22,15 @@ def first_aligned(panels: NDArray[Any]) -> Any:
     return (-np.int64(panels.ctypes.data) & (cpu.VECTOR_BYTES - 1)) // panels.itemsize
 
 
-def new_panels(metric: Metric, layout: Layout, items: int, depth: int) -> NDArray[Any]:
-    """Return room to pack `items` rows of `depth` words, with slack for alignment and overhang."""
+def panels_size(layout: Layout, items: int, depth: int) -> int:
+    """Return the words that `items` packed rows take, with slack for alignment and overhang."""
     width = layout.width
-    size = 0 if layout.stride > 1 else width * (-(-items // width) * depth + WORDS)
-    return np.empty(size, metric.word)
+    return 0 if layout.stride > 1 else width * (-(-items // width) * depth + WORDS)
+
+
+def new_panels(metric: Metric, layout: Layout, items: int, depth: int) -> NDArray[Any]:
+    """Return room to pack `items` rows of `depth` words."""
+    return np.empty(panels_size(layout, items, depth), metric.word)
 
 
 @cache
@@ -38,7 +44,7 @@ def pack_kernel(metric: Metric, layout: Layout) -> Helper:
         for first in range(0, len(items), width):
             peak = find_peak(items, first, min(first + width, len(items)), peak)
             at = first_aligned(panels) + first * items.shape[1]
-            pack(Place(items, first, first + width, panels, at))
+            pack(Place(items, first, panels, at))
         return peak
 
     return pack_all
@@ -49,16 +55,25 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
     """Make the kernel that feeds all scores of two tables of words to a reduction.
 
     It works on `chunk` items at a time, a whole number of panels; if `is_packed`, `panels` holds
-    all the items already. It returns the largest magnitude among the floats that it had to check,
-    which are read just before use, while the cache still has them.
+    all the items already, and their peak is known. It returns the peak of the rest.
     """
     score, width, pack = metric.score, layout.width, layout.pack
-    take, begin, end = reduction(score, width, across)
-    fill_one, fill_many = tile(metric, layout, 1), tile(metric, layout, TILE_ROWS)
-    fill_narrow = tile(metric, layout.narrow, TILE_ROWS)
-    _, peak_of, find_peak = gauge(metric.word)
-    checked_rows = TILE_ROWS if layout.stride > 1 else 8 * TILE_ROWS
-    tile_size, ranking_size = TILE_ROWS * width, (LONGEST_RANKING + 1) * width
+    take, begin, end, is_dull = reduction(score, width, across)
+    fill_one, fill_tall = tile(metric, layout, 1), tile(metric, layout, TILE_LINES)
+    fill_narrow = tile(metric, layout.narrow, TILE_LINES)
+    fill_broad = fill_one if across else tile(metric, layout, 1, TILE_LINES)
+    find_peak, is_telling = gauge(metric.word).find, metric.is_telling
+    tile_size, ranking_size = TILE_LINES * width, (LONGEST_RANKING + 1) * width
+
+    @helper
+    def check(job: Job, table: NDArray[Any], start: int, stop: int, peak: float) -> float:
+        """Raise `peak` for a table's rows in the latest tile, or to 1 if they are plainly safe.
+
+        All are, if the first row is, and all scores with the first row or item are ordinary.
+        """
+        if is_telling and _TINY < simd.total(simd.load(job.scores, 0, tile_size)) < _HUGE:
+            return max(peak, 1.0)
+        return find_peak(table, start, stop, peak)  # type: ignore[no-any-return]
 
     @kernel
     def sweep(
@@ -77,37 +92,43 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
         ranking = simd.scratch(score, ranking_size), simd.scratch(np.int32, ranking_size)
         job = Job(out, extra, offset, divisor, scores, *ranking)
         count, depth = items.shape
-        peak, start = 0.0, 0
+        peak, start = find_peak(rows, 0, 1, 0.0), 0
         while start < count:
             stop = min(start + chunk, count)
             origin = first_aligned(panels)
             if not is_packed:
                 origin -= start * depth
-                if len(rows) % TILE_ROWS == 0:  # otherwise `fill_one` watches them
-                    peak = find_peak(items, start, stop, peak)
                 for first in range(start, stop, width):
-                    pack(Place(items, first, first + width, panels, origin + first * depth))
+                    pack(Place(items, first, panels, origin + first * depth))
             begin(job, start, stop, count)
             row = 0
             while row < len(rows):
-                if start == 0 and row & (checked_rows - 1) == 0:
-                    peak = find_peak(rows, row, min(row + checked_rows, len(rows)), peak)
-                height = TILE_ROWS if row + TILE_ROWS <= len(rows) else 1
+                height = TILE_LINES if row + TILE_LINES <= len(rows) else 1
                 first = start
                 while first < stop:
-                    place = Place(items, first, first + width, panels, origin + first * depth)
+                    place = Place(items, first, panels, origin + first * depth)
                     used = min(width, stop - first)
-                    if height == 1:
-                        peak = peak_of(fill_one(place, rows, row, scores), peak)
-                        take(job, 0, row, first, used)
-                    else:
+                    if height > 1:
                         if 2 * used <= width:
                             fill_narrow(place, rows, row, scores)
                         else:
-                            fill_many(place, rows, row, scores)
-                        for line in range(TILE_ROWS):
+                            fill_tall(place, rows, row, scores)
+                    elif not across and first + tile_size <= stop:
+                        fill_broad(place, rows, row, scores)
+                        used = tile_size
+                    else:
+                        fill_one(place, rows, row, scores)
+                    if first == 0:
+                        peak = check(job, rows, row, row + height, peak)
+                    if row == 0 and not is_packed:
+                        peak = check(job, items, first, first + used, peak)
+                    if height == 1:
+                        for at in range(0, used, width):
+                            take(job, at, row, first + at, min(used, width))
+                    elif not is_dull(job, row):
+                        for line in range(TILE_LINES):
                             take(job, line * width, row + line, first, used)
-                    first += width
+                    first += used
                 row += height
             end(job, start, stop, count)
             start = stop

@@ -1,4 +1,4 @@
-"""Register tiles: the scores of a few items against one row or four.
+"""Register tiles: the scores of a few items against four rows, or of more against one.
 
 Shallow tables are *packed*: a panel holds its items transposed, and each lane sums one pair from
 first word to last. *Deep* tables are read where they lie: each item takes a register,
@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastetalon._kernels.distances.encodings import gauge
 from fastetalon._kernels.distances.metrics import BYTE_TAGS, Helper, Metric
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper
@@ -19,19 +18,15 @@ from fastetalon._runtime.simd import Vector
 from fastetalon._runtime.simd.prefetch import prefetch
 from fastetalon._runtime.simd.transpose import copy_transposed
 
-TILE_ROWS = 4
-TILE_REGISTERS = cpu.REGISTERS // (2 * TILE_ROWS)  # for each row: half of them all hold sums
+TILE_LINES = 4
+TILE_REGISTERS = cpu.REGISTERS // (2 * TILE_LINES)  # for each line: half of them all hold sums
 
 
 class Place(NamedTuple):
-    """Where a tile's items are: from row `first` of `table`, and packed from `panels[at]` on.
-
-    The tile after it, which is worth fetching meanwhile, starts at row `following`.
-    """
+    """Where a tile's items are: from row `first` of `table`, and packed from `panels[at]` on."""
 
     table: NDArray[Any]
     first: int
-    following: int
     panels: NDArray[Any]
     at: int
 
@@ -68,21 +63,21 @@ def packed_layout(metric: Metric, registers: int = TILE_REGISTERS) -> Layout:
         return simd.splat(simd.item(rows, (row, word)), width)
 
     @helper
-    def close(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
+    def close(sums: Vector, rows: NDArray[Any], place: Place, row: int) -> Vector:
         return simd.convert(simd.convert(sums, total), score)
 
     @helper
-    def close_tagged(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
+    def close_tagged(sums: Vector, rows: NDArray[Any], place: Place, row: int) -> Vector:
         tag = rows.shape[1] - BYTE_TAGS
         squares, totals = read_items(place, tag, 1), read_items(place, tag + 1, 1)
         return close_bytes(sums, squares, totals, read_row(rows, row, tag, 1))  # type: ignore[misc]
 
     @helper
     def pack(place: Place) -> None:
-        table, first, following, panels, at = place
+        table, first, panels, at = place
         for lane in range(0, width, lanes):  # spare lanes too: stray denormals would slow all
             for word in range(0, table.shape[1], lanes):
-                ahead = (following + lane) * table.shape[1] + word * lanes
+                ahead = (first + width + lane) * table.shape[1] + word * lanes
                 for at_line in range(0, lanes * lanes, line):
                     prefetch(table, ahead + at_line)
                 copy_transposed(table, first + lane, word, panels, at + word * width + lane, width)
@@ -155,7 +150,7 @@ def deep_layout(metric: Metric, width: int = TILE_REGISTERS) -> Layout:
         return read(rows, row, 0, word, count)
 
     @helper
-    def close(sums: Vector, place: Place, rows: NDArray[Any], row: int) -> Vector:
+    def close(sums: Vector, rows: NDArray[Any], place: Place, row: int) -> Vector:
         return simd.convert(simd.absolute(merge(sums)), score)
 
     narrow = deep_layout(metric, width // 2) if width == TILE_REGISTERS else None
@@ -163,49 +158,78 @@ def deep_layout(metric: Metric, width: int = TILE_REGISTERS) -> Layout:
 
 
 @cache
-def tile(metric: Metric, layout: Layout, height: int) -> Helper:
-    """Make `fill(place, rows, row, scores)`, for a `height` of one row or of TILE_ROWS.
+def tile(metric: Metric, layout: Layout, height: int, breadth: int = 1) -> Helper:
+    """Make `fill(place, rows, row, scores)`, for `height` rows and `breadth` panels of items.
 
-    Each row's scores start a full tile's width after the last's. One row leaves time to watch
-    the items, so it returns their `tops`.
+    One of the two may be TILE_LINES, and the other is 1. Each *line*, the scores of one row and
+    one panel, starts a full panel's width after the last.
     """
     width, stride, read_items, read_row, close, _, narrow = layout
     pitch = width if narrow else 2 * width
     step, accumulator, lanes = metric.step, metric.accumulator, width
     if stride > 1:
         lanes *= cpu.lanes(accumulator)
-    tags, watch = BYTE_TAGS if metric.close else 0, gauge(metric.word).watch
+    tags, run, carry = metric.tags, metric.run, metric.carry
+    is_single = height == breadth
+
+    @helper
+    def locate(place: Place, row: int, line: int) -> tuple[Place, int]:
+        if breadth == 1:
+            return place, row + line
+        table, first, panels, at = place
+        return Place(table, first + line * width, panels, at + line * width * table.shape[1]), row
+
+    @helper
+    def advance_line(sums: Vector, line: Any, rows: NDArray[Any], at: int, count: int) -> Vector:
+        return step(sums, read_items(line[0], at, count), read_row(rows, line[1], at, count))
 
     @helper
     def advance(sums: Any, place: Place, rows: NDArray[Any], row: int, at: int, count: int) -> Any:
-        items = read_items(place, at, count)
-        first = step(sums[0], items, read_row(rows, row, at, count))
-        if height == 1:
-            for item in range(width if stride > 1 else 0):  # one row is done as fast as items come
-                prefetch(place.table, (place.following + item) * rows.shape[1] + at)
-            return first, watch(sums[1], items), first, first
+        first = advance_line(sums[0], locate(place, row, 0), rows, at, count)
+        if is_single:
+            return first, first, first, first
         return (
             first,
-            step(sums[1], items, read_row(rows, row + 1, at, count)),
-            step(sums[2], items, read_row(rows, row + 2, at, count)),
-            step(sums[3], items, read_row(rows, row + 3, at, count)),
+            advance_line(sums[1], locate(place, row, 1), rows, at, count),
+            advance_line(sums[2], locate(place, row, 2), rows, at, count),
+            advance_line(sums[3], locate(place, row, 3), rows, at, count),
         )
 
     @helper
-    def fill(place: Place, rows: NDArray[Any], row: int, scores: NDArray[Any]) -> Vector:
+    def sum_words(place: Place, rows: NDArray[Any], row: int, at: int, count: int) -> Any:
         zero = simd.zeros(accumulator, lanes)
-        sums = zero, zero, zero, zero
-        at, depth = 0, rows.shape[1] - tags
-        while at + stride <= depth:
-            sums = advance(sums, place, rows, row, at, stride)
-            at += stride
-        if stride > 1 and at < depth:
-            sums = advance(sums, place, rows, row, at, depth - at)
-        simd.store(scores, 0, close(sums[0], place, rows, row))
-        if height > 1:
-            simd.store(scores, pitch, close(sums[1], place, rows, row + 1))
-            simd.store(scores, 2 * pitch, close(sums[2], place, rows, row + 2))
-            simd.store(scores, 3 * pitch, close(sums[3], place, rows, row + 3))
-        return sums[1]
+        sums, done = (zero, zero, zero, zero), 0
+        while done + stride <= count:
+            sums = advance(sums, place, rows, row, at + done, stride)
+            done += stride
+        if stride > 1 and done < count:
+            sums = advance(sums, place, rows, row, at + done, count - done)
+        return sums
+
+    @helper
+    def carry_all(sums: Any, more: Any) -> Any:
+        a, b, c, d = sums
+        return carry(a, more[0]), carry(b, more[1]), carry(c, more[2]), carry(d, more[3])
+
+    @helper
+    def sum_runs(place: Place, rows: NDArray[Any], row: int, at: int, count: int) -> Any:
+        sums = sum_words(place, rows, row, at, 0)
+        while at + run <= count:
+            sums = carry_all(sums, sum_words(place, rows, row, at, run))
+            at += run
+        if at < count:
+            sums = carry_all(sums, sum_words(place, rows, row, at, count - at))
+        return sums
+
+    sum_all = sum_runs if run else sum_words
+
+    @helper
+    def fill(place: Place, rows: NDArray[Any], row: int, scores: NDArray[Any]) -> None:
+        sums = sum_all(place, rows, row, 0, rows.shape[1] - tags)
+        simd.store(scores, 0, close(sums[0], rows, *locate(place, row, 0)))
+        if not is_single:
+            simd.store(scores, pitch, close(sums[1], rows, *locate(place, row, 1)))
+            simd.store(scores, 2 * pitch, close(sums[2], rows, *locate(place, row, 2)))
+            simd.store(scores, 3 * pitch, close(sums[3], rows, *locate(place, row, 3)))
 
     return fill

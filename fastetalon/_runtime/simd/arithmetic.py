@@ -11,6 +11,7 @@ from fastetalon._runtime.simd.vector import (
     Value,
     VectorType,
     compare,
+    constant,
     first_vector,
     is_float,
     is_signed,
@@ -27,6 +28,20 @@ def _lanewise(code: Emitter, name: str, *values: Value) -> Any:
 def _pick(code: Emitter, symbol: str, a: Value, b: Value) -> Any:
     left, right = code.vector(a, code.result), code.vector(b, code.result)
     return code.builder.select(compare(code.builder, symbol, code.result, left, right), left, right)
+
+
+def fenced(code: Emitter, x: Any, kind: VectorType) -> Any:
+    """Return floats unchanged, in a way that LLVM cannot see through."""
+    return code.call(f"llvm.arithmetic.fence.{suffix(kind)}", x.type, x)
+
+
+@primitive(first_vector)
+def add_by_fma(code: Emitter, a: Value, b: Value) -> Any:
+    """Return a + b in floats, from the multipliers, for a loop whose adders are busy."""
+    if not HAS_FMA:
+        return code.builder.fadd(a.llvm, b.llvm)
+    ones = Value(a.kind, fenced(code, constant(a.llvm.type.element, [1] * a.kind.lanes), a.kind))
+    return _lanewise(code, "fma", a, ones, b)
 
 
 @primitive(first_vector)

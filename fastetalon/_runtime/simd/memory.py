@@ -10,6 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils, config, types
 
 from fastetalon._runtime.cpu import FEATURES, HAS_MASKS
+from fastetalon._runtime.simd.arithmetic import fenced
 from fastetalon._runtime.simd.lanes import vector_of
 from fastetalon._runtime.simd.vector import (
     INT32,
@@ -75,12 +76,8 @@ def _first_lanes(code: Emitter, kind: VectorType, count: Value) -> tuple[Any, An
     builder, wanted = code.builder, code.scalar(count, types.int64)
     for symbol, limit in (("<", _INDEX(kind.lanes)), (">", _INDEX(0))):
         wanted = builder.select(builder.icmp_signed(symbol, wanted, limit), wanted, limit)
-    is_tiny = kind.dtype.bitwidth == 8 and kind.lanes < 128 and not HAS_MASKS
-    counter = VectorType(types.int8 if is_tiny else types.int32, kind.lanes)
-    limits = code.vector(Value(types.int64, wanted), counter)
-    return wanted, builder.icmp_signed(
-        "<", constant(limits.type.element, range(kind.lanes)), limits
-    )
+    limits = code.vector(Value(types.int64, wanted), VectorType(types.int32, kind.lanes))
+    return wanted, builder.icmp_signed("<", constant(INT32, range(kind.lanes)), limits)
 
 
 def _copy_first(builder: Any, source: Any, target: Any, count: Any, lanes: int) -> None:
@@ -101,6 +98,20 @@ def _staged(builder: Any, x: Any) -> tuple[Any, Any]:
     return space, builder.bitcast(space, x.type.element.as_pointer())
 
 
+def _keep_first(code: Emitter, x: Any, kind: VectorType, count: Any) -> Any:
+    """Zero the other lanes by a window on a table, since LLVM takes long masks apart bit by bit."""
+    builder, lane = code.builder, ir.IntType(kind.dtype.bitwidth)
+    name, window = f"first_lanes.{suffix(kind)}", ir.VectorType(lane, kind.lanes)
+    table = builder.module.globals.get(name) or cgutils.global_constant(
+        builder.module, name, constant(lane, [-1] * kind.lanes + [0] * kind.lanes)
+    )
+    start = builder.gep(
+        builder.bitcast(table, lane.as_pointer()), [builder.sub(_INDEX(kind.lanes), count)]
+    )
+    mask = builder.load(builder.bitcast(start, window.as_pointer()), align=1)
+    return builder.bitcast(builder.and_(builder.bitcast(x, window), mask), x.type)
+
+
 def load_masked(code: Emitter, array: Value, index: Value, kind: VectorType, count: Value) -> Any:
     """Emit `load_first`."""
     builder, vector = code.builder, code.llvm_type(kind)
@@ -116,6 +127,7 @@ def load_masked(code: Emitter, array: Value, index: Value, kind: VectorType, cou
         builder.icmp_signed(">=", offset, _INDEX(0)),
         builder.icmp_signed("<=", builder.add(offset, _INDEX(kind.lanes)), fields.nitems),
     )
+    fits = builder.or_(fits, builder.icmp_signed("==", wanted, _INDEX(kind.lanes)))
     inside = builder.block
     with builder.if_then(builder.not_(fits), likely=False):
         space, elements = _staged(builder, zero)
@@ -124,7 +136,7 @@ def load_masked(code: Emitter, array: Value, index: Value, kind: VectorType, cou
     source = builder.phi(pointer.type)
     source.add_incoming(pointer, inside)
     source.add_incoming(space, outside)
-    return builder.select(mask, builder.load(source, align=1), zero)
+    return _keep_first(code, builder.load(source, align=1), kind, wanted)
 
 
 @primitive(_loaded)
@@ -140,8 +152,7 @@ def store(code: Emitter, array: Value, index: Value, x: Value) -> None:
     if "avx" in FEATURES and not HAS_MASKS and bits >= 32 and x.kind.lanes > 1:
         # LLVM would make a masked store of a choice between the old value and a new one.
         floats = VectorType(types.float32 if bits == 32 else types.float64, x.kind.lanes)
-        value = builder.bitcast(value, code.llvm_type(floats))
-        value = code.call(f"llvm.arithmetic.fence.{suffix(floats)}", value.type, value)
+        value = fenced(code, builder.bitcast(value, code.llvm_type(floats)), floats)
         value = builder.bitcast(value, x.llvm.type)
     builder.store(value, vector_pointer(code, array, index, x.kind), align=1)
 
