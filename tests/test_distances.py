@@ -152,6 +152,7 @@ HARD_TO_SCREEN = {
     "in tight clusters": lambda rows: rows * 1e-4 + np.arange(len(rows))[:, None] // 100,
     "one loud column": lambda rows: rows * np.r_[1e4, np.ones(rows.shape[1] - 1)],
     "all equal": np.ones_like,
+    "in the grid's corners": lambda rows: np.sign(rows + 3 * rows[:, :1]),
     "nearly underflowing": lambda rows: rows * np.geomspace(1e-24, 1e-12, len(rows))[:, None],
 }
 
@@ -303,6 +304,37 @@ def test_every_route_sees_the_last_value(name, n, m, columns, k):
     tables[name][-1, -1] = np.nan
     with pytest.raises(ValueError, match=rf"{name}\[{len(tables[name]) - 1}, {columns - 1}\]"):
         fe.nearest(**tables, k=k)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
+@pytest.mark.parametrize("value", [np.nan, np.inf, 3e38])
+@pytest.mark.parametrize(("n", "m", "columns"), [(1, 300, 5), (6, 75, 5), (75, 6, 5), (5, 21, 277)])
+def test_a_bad_value_is_seen_in_any_row(n, m, columns, value, metric):
+    tables = {"X": table(n, columns), "Y": table(m, columns)}
+    for name, rows in tables.items():
+        for row in range(len(rows)):
+            spoilt = rows.copy()
+            spoilt[row, row % columns] = value
+            with pytest.raises(ValueError, match=rf"{name}\[{row}, {row % columns}\]"):
+                fe.nearest(**tables | {name: spoilt}, metric=metric)
+
+
+@pytest.mark.parametrize("n", [1, 9])
+def test_scale_is_judged_by_the_values_and_not_by_their_distances(n):
+    X, Y = np.ones((n, 3), np.float32), np.ones((80, 3), np.float32)
+    assert not fe.nearest(X, Y)[0].any()
+    for scale, message in ((1e19, "overflow"), (1e-17, "underflow")):
+        with pytest.raises(ValueError, match=message):
+            fe.nearest(X * scale, Y * scale)
+    Y[:-1] = 1e-17
+    assert (fe.nearest(X * 1e-17, Y)[1] == 0).all()
+
+
+@pytest.mark.parametrize("columns", [1007, 1009, 4100])
+def test_long_runs_of_differing_bits_do_not_overflow(columns):
+    rows = np.repeat((np.arange(20) % 2 == 1)[:, None], columns, axis=1)
+    expected = (rows[:, :1] != rows[:, 0]) * columns
+    np.testing.assert_array_equal(fe.pairwise_distances(rows, metric="manhattan"), expected)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "uint8", "bool"])

@@ -21,6 +21,7 @@ from fastetalon._kernels.distances.screening import (
 )
 from fastetalon._kernels.distances.sweep import new_panels, pack_kernel
 from fastetalon._kernels.distances.tiles import TILE_LINES, packed_layout
+from fastetalon._runtime import cpu
 from fastetalon._runtime.arrays import aligned
 from fastetalon._runtime.simd.bytes import HAS_VNNI
 from fastetalon._spaces import PAIR_BYTE_NS, Space, Table
@@ -32,7 +33,8 @@ _SHORTEST_BATCH, _LONGEST_BATCH, _BATCH_BYTES = 16, 64, 1 << 19
 
 # Rough costs in nanoseconds. They steer the choice between routes that give the same answer.
 _SETUP_NS, _QUERY_NS, _SCANNED_PAIR_NS, _RANK_NS = 60_000, 15, 0.11, 1.3
-_GRID_BYTE_NS = PAIR_BYTE_NS * (1 if HAS_VNNI else 1.4)
+_LANE_RANK_NS = 21  # without screening, shared by the queries in one register
+_GRID_BYTE_NS = PAIR_BYTE_NS * (1 if HAS_VNNI else 1.5)
 _CLOSE_CALLS_PER_RANK = 2.5
 
 
@@ -53,7 +55,8 @@ def _query_ns(space: Space, m: int, k: int) -> float:
 
 def _saved_ns(space: Space, m: int, k: int) -> float:
     """Return what screening saves on one query, if close calls are few."""
-    plain_ns: float = m * space.pair_ns + _RANK_NS * (k - 1) * math.sqrt(m)
+    ranks_ns = _LANE_RANK_NS / cpu.lanes(space.score) * (k - 1) * math.sqrt(m)
+    plain_ns: float = m * space.pair_ns + ranks_ns
     return plain_ns - _query_ns(space, m, k)
 
 

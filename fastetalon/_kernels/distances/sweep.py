@@ -92,7 +92,8 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
         ranking = simd.scratch(score, ranking_size), simd.scratch(np.int32, ranking_size)
         job = Job(out, extra, offset, divisor, scores, *ranking)
         count, depth = items.shape
-        peak, start = find_peak(rows, 0, 1, 0.0), 0
+        peak: float = find_peak(rows, 0, 1, 0.0)
+        start = 0
         while start < count:
             stop = min(start + chunk, count)
             origin = first_aligned(panels)
