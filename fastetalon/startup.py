@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import fastetalon as fe
+from fastetalon._index import Index
 from fastetalon._spaces import check_metric
 from fastetalon.classifiers._training import SOLVERS
 
@@ -115,6 +116,7 @@ def _moments() -> None:
 def _distances(metrics: list[str]) -> None:
     for dtype, columns in product(_TABLE_DTYPES, _COLUMNS):
         table = _table(1000, columns, dtype)
+        Index(table)
         for metric, (n, m) in product(metrics, _ROWS):
             X, Y = table[:n], table[-m:]
             fe.pairwise_distances(X, Y, metric=metric)

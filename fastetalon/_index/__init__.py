@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastetalon._index import walk
 from fastetalon._index.slabs import Reduce, Slab
 from fastetalon._kernels.distances import reductions
+from fastetalon._kernels.distances.encodings import peak_kernel
 from fastetalon._spaces import BadValuesError, Space, Table, check_metric, common_dtype, find_space
 from fastetalon._tables import as_real_array, as_table, check_finite
 
@@ -120,7 +121,8 @@ class Index:
                 self._refuse_scale(X, space, peak)
 
     def _check(self, table: Table, name: str) -> None:
-        check_finite(table, name)
+        if table.dtype.kind == "f" and peak_kernel(table.dtype)(table) == np.inf:
+            check_finite(table, name)  # which is slower, but says where
         if self.metric == "cosine" and not (has_direction := table.any(axis=1)).all():
             raise ValueError(
                 f"{name}[{np.argmin(has_direction)}] is all zeros, which has no cosine distance: "

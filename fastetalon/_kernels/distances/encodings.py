@@ -69,6 +69,18 @@ def gauge(word: Any) -> Gauge:
     return Gauge(watch, peak_of, find)
 
 
+@cache
+def peak_kernel(dtype: Any) -> Helper:
+    """Make the kernel that returns the peak of a table of floats."""
+    find = gauge(dtype.type).find
+
+    @kernel
+    def find_peak(table: NDArray[Any]) -> Any:
+        return find(table, 0, len(table), 0.0)
+
+    return find_peak
+
+
 @helper
 def _store_bits(values: Vector, words: NDArray[Any], row: int, group: int) -> None:
     bits = simd.bits(values != 0)
