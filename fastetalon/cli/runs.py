@@ -82,9 +82,7 @@ class Run(event.Listener):  # type: ignore[misc]
             is_long = start - began > _PATIENCE_SECONDS
             with progress("files", done, len(paths)) if is_long else nullcontext():
                 outcomes = _attempt(part, work, may_be_quick=pace < _SLOW_FILE_SECONDS)
-            pace = max(time.perf_counter() - start, 1e-6) / len(part)
-            done += size
-            size = max(min(int(_ROUND_SECONDS / pace), 4 * size), 8 * threads)
+            pace = (time.perf_counter() - start) / len(part)
             results = []
             for path, outcome in zip(part, outcomes, strict=True):
                 if isinstance(outcome, Exception):
@@ -92,6 +90,9 @@ class Run(event.Listener):  # type: ignore[misc]
                 else:
                     results.append((path, outcome))
             yield results
+            done += size
+            spent = max(time.perf_counter() - start, 1e-6)  # with the caller's work on the results
+            size = max(min(int(size * _ROUND_SECONDS / spent), 4 * size), 8 * threads)
 
     def shapes(
         self, paths: Sequence[Path], polarity: str

@@ -149,6 +149,15 @@ def test_slow_files_run_in_parallel_and_stream_in_order():
     assert len(set(threads.values())) == 2
 
 
+def test_rounds_stay_short_if_their_results_are_slow_to_use(monkeypatch):
+    clock = types.SimpleNamespace(now=0.0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr("fastetalon.cli.runs.time", clock)
+    with Run(1) as run:
+        for results in run.each([Path()] * 500, str):
+            assert len(results) <= 20
+            clock.now += 0.01 * len(results)
+
+
 def test_a_terminal_gets_a_progress_bar(run, data, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     monkeypatch.setattr("fastetalon.cli.runs._PATIENCE_SECONDS", -1)
