@@ -39,6 +39,7 @@ METRICS = {
 _LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
 PAIR_BYTE_NS = 0.135 / cpu.VECTOR_BYTES  # roughly, for one byte of one pair in a packed tile
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
+THIN_ROWS = 8  # a table is thin up to so many
 _PIECE_BYTES, _SLAB_BYTES = 1 << 19, 1 << 22
 _LONGEST_PACKED_ROW, _SHORTEST_RAW_ROW = 256, 128
 _EXACT_IN_FLOAT64 = 2**53

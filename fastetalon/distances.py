@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastetalon._index import Index
-from fastetalon._index.brief import nearest_briefly
+from fastetalon._index import Index, brief
 
 
 def pairwise_distances(
@@ -27,6 +26,8 @@ def pairwise_distances(
     ndarray of shape (n, m)
         float32 if numpy promotes the two dtypes to float32, and otherwise float64.
     """
+    if (matrix := brief.distances(X, X if Y is None else Y, metric)) is not None:
+        return matrix
     if Y is None:
         index = Index(X, metric, "X", keep=False)
         return index.distances(index.Y)
@@ -54,7 +55,7 @@ def nearest(
     indices : int64 ndarray of shape (n, k)
         Their rows in Y. Of equal distances, the lower index comes first.
     """
-    return nearest_briefly(X, Y, k, metric) or Index(Y, metric, keep=False).nearest(X, k)
+    return brief.nearest(X, Y, k, metric) or Index(Y, metric, keep=False).nearest(X, k)
 
 
 def in_spheres(

@@ -1,8 +1,8 @@
 """A table prepared for queries.
 
 `Index` checks the arguments and picks a space (`fastetalon._spaces`). `walk` then cuts Y into
-`slabs`, each of which picks its kernel. `brief`, `screening` and `selection` are short cuts
-for `nearest`.
+`slabs`, each of which picks one of the `routes`. `screening` and `selection` are short cuts for
+`nearest`, and `brief` takes the functions' small calls past all this.
 """
 
 from typing import Any
@@ -11,13 +11,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._index import walk
-from fastetalon._index.slabs import Reduce, Slab
+from fastetalon._index.routes import Reduce
+from fastetalon._index.slabs import Slab
 from fastetalon._kernels.distances import reductions
 from fastetalon._kernels.distances.encodings import peak_kernel
-from fastetalon._spaces import BadValuesError, Space, Table, check_metric, common_dtype, find_space
+from fastetalon._spaces import (
+    THIN_ROWS,
+    BadValuesError,
+    Space,
+    Table,
+    check_metric,
+    common_dtype,
+    find_space,
+)
 from fastetalon._tables import as_real_array, as_table, check_finite
-
-_THIN_ROWS = 8
 
 
 class Index:
@@ -86,7 +93,7 @@ class Index:
         if columns != Y.shape[1]:
             raise ValueError(f"X has {columns} columns, but {self.name} has {Y.shape[1]}")
         dtype = common_dtype(X, Y, self.metric)
-        is_thin = dtype.itemsize == 1 and min(len(X), len(Y)) <= _THIN_ROWS
+        is_thin = dtype.itemsize == 1 and min(len(X), len(Y)) <= THIN_ROWS
         return X, find_space(self.metric, dtype, columns, is_thin)
 
     def _radii(self, given: ArrayLike) -> NDArray[np.float64]:

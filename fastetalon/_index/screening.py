@@ -5,7 +5,8 @@ import threading
 
 import numpy as np
 
-from fastetalon._index.slabs import CHUNK_BYTES, Reduce, Slab, over_blocks
+from fastetalon._index.routes import CHUNK_BYTES, Reduce
+from fastetalon._index.slabs import Slab, over_blocks
 from fastetalon._kernels.distances import metrics
 from fastetalon._kernels.distances.encodings import WORDS
 from fastetalon._kernels.distances.integers import ON_GRID

@@ -4,27 +4,18 @@ import math
 from collections.abc import Callable
 from typing import Self
 
+from fastetalon._index.routes import FEW_ROWS, SMALL_JOB_NS, Reduce, choose, sweep_for
 from fastetalon._kernels.distances import reductions
 from fastetalon._kernels.distances.sweep import new_panels, pack_kernel
-from fastetalon._kernels.distances.tiles import TILE_LINES
 from fastetalon._runtime.threads import get_threads, run_blocks
 from fastetalon._spaces import BLOCK_ROWS, Space, Table
 
-Reduce = Callable[..., reductions.Reduction]
-
-# A chunk of items stays in the second-level cache, or for a few rows in the first.
-CHUNK_BYTES, _BRIEF_CHUNK_BYTES, FEW_ROWS = 1 << 18, 1 << 14, 8
-
-# Rough costs in nanoseconds. They steer the choice between routes that all give the same answer.
-_PACKED_BYTE_NS, _SCATTER_NS, _HEAP_NS, _SMALL_JOB_NS = 0.025, 0.3, 10.0, 200_000
 _BLOCK_NS, _GRAIN = 2_000_000, 32
 
 
-def chunk_rows(space: Space, queries: int) -> int:
-    """Return how many items to sweep at a time: whole tiles, broad ones for under four rows."""
-    room = _BRIEF_CHUNK_BYTES if queries < FEW_ROWS else CHUNK_BYTES
-    grain = space.layout.width * (TILE_LINES if queries < TILE_LINES else 1)
-    return grain * (room // (grain * space.row_bytes) or 1)
+def neighbors_wanted(reduce: Reduce, out: Table) -> int:
+    """Return k, or 0 if the reduction keeps something of every pair."""
+    return out.shape[1] if reduce is reductions.smallest else 0
 
 
 class Slab:
@@ -51,64 +42,42 @@ class Slab:
         space, n = self.space, len(X)
         if n < FEW_ROWS:
             return self.sweep(reduce, space.encode(X), out, extra)
-        across, row_ns = self._plan(reduce, out)
-        sweep, piece = self._sweep_across if across else self.sweep, space.piece(X)
-        if n * row_ns < _SMALL_JOB_NS and n <= piece:
-            return sweep(reduce, space.encode(X), out, extra)
+        (across, row_ns), piece = self._choose(reduce, out), space.piece(X)
+        if n * row_ns < SMALL_JOB_NS and n <= piece:
+            return self.sweep(reduce, space.encode(X), out, extra, across)
         if not across and n > 2 * BLOCK_ROWS:
             self.pack()
 
         def sweep_block(start: int, stop: int) -> float:
             more = extra[start:stop] if reduce is reductions.smallest else extra
-            return sweep(reduce, space.encode(X[start:stop]), out[start:stop], more)
+            return self.sweep(reduce, space.encode(X[start:stop]), out[start:stop], more, across)
 
         return over_blocks(sweep_block, n, piece, row_ns)
 
     def reduce(self, reduce: Reduce, rows: Table, out: Table, extra: Table) -> float:
         """Reduce the distances from encoded queries to these rows, on the caller's thread."""
-        across, _ = self._plan(reduce, out)
-        return (self._sweep_across if across else self.sweep)(reduce, rows, out, extra)
+        return self.sweep(reduce, rows, out, extra, self._choose(reduce, out)[0])
 
-    def sweep(self, reduce: Reduce, rows: Table, out: Table, extra: Table) -> float:
-        """Do the same with these rows as the items, which is the way for a few queries."""
-        space, panels = self.space, self._panels
-        chunk, is_packed = chunk_rows(space, len(rows)), panels is not None
-        if panels is None:
-            panels = new_panels(
-                space.metric, space.layout, min(chunk, len(self.words)), space.depth
-            )
-        peak = space.kernel(reduce, False)(
-            self.words, rows, panels, chunk, is_packed, out, extra, self.offset, space.divisor
+    def sweep(
+        self, reduce: Reduce, queries: Table, out: Table, extra: Table, across: bool = False
+    ) -> float:
+        """Do the same with these rows as the items, or if `across` with the queries."""
+        space = self.space
+        kernel, chunk = sweep_for(
+            space, reduce, len(queries), neighbors_wanted(reduce, out), across
         )
+        items, rows, panels = (
+            (queries, self.words, None) if across else (self.words, queries, self._panels)
+        )
+        is_packed = panels is not None
+        if panels is None:
+            panels = new_panels(space.metric, space.layout, min(chunk, len(items)), space.depth)
+        peak = kernel(items, rows, panels, chunk, is_packed, out, extra, self.offset, space.divisor)
         return space.checked(peak if peak > self._peak else self._peak)
 
-    def _sweep_across(self, reduce: Reduce, items: Table, out: Table, extra: Table) -> float:
-        space, width = self.space, self.space.layout.width
-        if reduce is reductions.smallest and out.shape[1] == 1:
-            reduce = reductions.closest
-        panel = new_panels(space.metric, space.layout, width, space.depth)
-        peak = space.kernel(reduce, True)(
-            items, self.words, panel, width, False, out, extra, self.offset, space.divisor
-        )
-        return space.checked(peak)
-
-    def _plan(self, reduce: Reduce, out: Table) -> tuple[bool, float]:
-        """Tell whether the queries had better be the items, and the cost of each."""
-        space, n, m = self.space, len(out), len(self.words)
-        pair_ns, grain = space.pair_ns, space.layout.width // 2
-        packing_ns = _PACKED_BYTE_NS * space.row_bytes
-        along_ns = (m + -m % grain) * pair_ns + packing_ns * (0.5 + m / n)
-        across_ns = m * pair_ns * (1 + -n % grain / n) + packing_ns
-        if reduce is reductions.smallest:
-            k = out.shape[1]
-            heap_ns = _HEAP_NS * k * math.log2(2 * m)
-            along_ns, across_ns = along_ns + heap_ns, across_ns + heap_ns / 4
-            if k > reductions.LONGEST_RANKING or self.offset + m > reductions.LAST_RANKED_ROW:
-                return False, along_ns
-        else:
-            across_ns += m * _SCATTER_NS
-        across = across_ns < along_ns and not space.is_deep
-        return across, across_ns if across else along_ns
+    def _choose(self, reduce: Reduce, out: Table) -> tuple[bool, float]:
+        k = neighbors_wanted(reduce, out)
+        return choose(self.space, len(out), len(self.words), k, self.offset)
 
 
 def over_blocks(work: Callable[[int, int], float], count: int, piece: int, row_ns: float) -> float:

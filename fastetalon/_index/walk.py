@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from fastetalon._index.routes import Reduce
 from fastetalon._index.screening import Screen, screened_slab_rows
 from fastetalon._index.selection import select_smallest
-from fastetalon._index.slabs import Reduce, Slab, over_blocks
+from fastetalon._index.slabs import Slab, neighbors_wanted, over_blocks
 from fastetalon._kernels.distances import reductions
 from fastetalon._runtime.threads import run_blocks
 from fastetalon._spaces import Space, Table
@@ -33,8 +34,7 @@ def fill(
     reduce: Reduce, space: Space, X: Table, Y: Table, kept: list[Slab], out: Table, extra: Table
 ) -> float:
     """Fill the outputs, and return the tables' peak. `kept` is empty, or Y's `packed_slabs`."""
-    n, m = len(X), len(Y)
-    k = out.shape[1] if reduce is reductions.smallest else 0
+    n, m, k = len(X), len(Y), neighbors_wanted(reduce, out)
     if k > LARGE_K and k > _LARGE_SHARE * m:
         return _select(space, X, Y, kept, out, extra)
     kind: type[Slab] = Slab
