@@ -38,6 +38,7 @@ METRICS = {
 
 _LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int32
 PAIR_BYTE_NS = 0.135 / cpu.VECTOR_BYTES  # roughly, for one byte of one pair in a packed tile
+_DEEP_COST = 2.3 if cpu.VECTOR_BYTES == 64 else 1.2  # wide loads straddle cache lines and wait
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
 THIN_ROWS = 8  # a table is thin up to so many
 _PIECE_BYTES, _SLAB_BYTES = 1 << 19, 1 << 22
@@ -67,7 +68,7 @@ class Space:
         self.word, self.score = self.metric.word, np.dtype(self.metric.score)
         self.row_bytes: int = self.depth * np.dtype(self.word).itemsize
         self.slab_rows = _SLAB_BYTES // self.row_bytes or 1
-        self.pair_ns = 0.03 + PAIR_BYTE_NS * self.row_bytes * (2.3 if self.is_deep else 1)
+        self.pair_ns = 0.03 + PAIR_BYTE_NS * self.row_bytes * (_DEEP_COST if self.is_deep else 1)
         is_squares = any(self.metric is on["squares"] for on in metrics.ON_FLOATS.values())
         self.can_screen = is_squares and self.depth <= _LONGEST_BYTE_ROW
         self.kernel = cache(partial(sweep_kernel, self.metric, self.layout))

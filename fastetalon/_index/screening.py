@@ -17,6 +17,7 @@ from fastetalon._kernels.distances.screening import (
     Grid,
     Rounded,
     Scratch,
+    queue_length,
     rounding_kernel,
     screening_kernel,
 )
@@ -125,7 +126,7 @@ class Screen(Slab):
         batch = min(max(batch, _SHORTEST_BATCH), _LONGEST_BATCH)
         squares = aligned((batch, len(errors)), np.float32)
         squares[:, len(words) :] = np.nan
-        width, depth = space.layout.width, space.depth + -space.depth % WORDS
+        width, depth = queue_length(space.layout), space.depth + -space.depth % WORDS
         if space.is_deep:  # its pairs are computed where they lie
             depth = 0
         return Scratch(

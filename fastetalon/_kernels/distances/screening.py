@@ -25,7 +25,14 @@ from fastetalon._kernels.distances.encodings import (
 from fastetalon._kernels.distances.integers import GRID_CENTER, ON_GRID
 from fastetalon._kernels.distances.metrics import Helper, Metric
 from fastetalon._kernels.distances.sweep import first_aligned, sweep_kernel
-from fastetalon._kernels.distances.tiles import Layout, Place, deep_layout, packed_layout, tile
+from fastetalon._kernels.distances.tiles import (
+    TILE_LINES,
+    Layout,
+    Place,
+    deep_layout,
+    packed_layout,
+    tile,
+)
 from fastetalon._runtime import simd
 from fastetalon._runtime.jit import helper, kernel
 from fastetalon._runtime.simd import Vector
@@ -150,16 +157,27 @@ def _list_close_calls(
     return count
 
 
+@helper
+def _queued(place: Place, row: int, line: int) -> tuple[Place, int]:
+    """Locate the lines of a tile in a queue of `place.at` pairs, which stands in for the panels."""
+    Y, _, pairs, count = place
+    at = min(line, count - 1)
+    return Place(Y, pairs[at, 1], pairs, count), pairs[at, 0]
+
+
+def queue_length(layout: Layout) -> int:
+    """Return how many pairs are computed at a time."""
+    return TILE_LINES if layout.stride > 1 else layout.width
+
+
 def _pair_computer(metric: Metric, layout: Layout) -> Helper:
     """Make `compute(X, Y, scratch, count, found)`, which scores the first `count` queued pairs."""
     is_deep, pack = layout.stride > 1, layout.pack
-    fill = tile(metric, deep_layout(metric, 1) if is_deep else layout, 1)
+    fill = tile(metric, deep_layout(metric, 1), 1, _queued) if is_deep else tile(metric, layout)
 
     @helper
-    def one_by_one(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
-        for at in range(count):
-            place = Place(Y, scratch.pairs[at, 1], Y, 0)
-            fill(place, X, scratch.pairs[at, 0], found[at:])
+    def in_place(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
+        fill(Place(Y, 0, scratch.pairs, count), X, 0, found)
 
     @helper
     def side_by_side(X: NDArray[Any], Y: Any, scratch: Scratch, count: int, found: Any) -> None:
@@ -178,7 +196,7 @@ def _pair_computer(metric: Metric, layout: Layout) -> Helper:
         pack(place)
         fill(place, scratch.zero, 0, found)
 
-    return one_by_one if is_deep else side_by_side
+    return in_place if is_deep else side_by_side
 
 
 @cache
@@ -188,7 +206,7 @@ def screening_kernel(metric: Metric, layout: Layout) -> Helper:
     It returns how many queries it answered, and their peak. It stops, spoiling the outputs of the
     others, once the queries have had more than `patience` close calls each.
     """
-    round_to_grid, width = rounding_kernel(metric.word), layout.width
+    round_to_grid, width = rounding_kernel(metric.word), queue_length(layout)
     sweep_grid = sweep_kernel(ON_GRID, packed_layout(ON_GRID), reductions.store, False)
     score, compute = metric.score, _pair_computer(metric, layout)
     epsilon, tiny = float(np.finfo(score).eps), float(np.finfo(score).tiny)

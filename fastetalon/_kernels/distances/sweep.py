@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fastetalon._kernels.distances.encodings import WORDS, gauge
 from fastetalon._kernels.distances.metrics import Helper, Metric
 from fastetalon._kernels.distances.reductions import LONGEST_RANKING, Job
-from fastetalon._kernels.distances.tiles import TILE_LINES, Layout, Place, tile
+from fastetalon._kernels.distances.tiles import TILE_LINES, Layout, Place, sideways, tile
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper, kernel
 
@@ -59,9 +59,9 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
     """
     score, width, pack = metric.score, layout.width, layout.pack
     take, begin, end, is_dull = reduction(score, width, across)
-    fill_one, fill_tall = tile(metric, layout, 1), tile(metric, layout, TILE_LINES)
-    fill_narrow = tile(metric, layout.narrow, TILE_LINES)
-    fill_broad = fill_one if across else tile(metric, layout, 1, TILE_LINES)
+    fill_one, fill_tall = tile(metric, layout), tile(metric, layout, width)
+    fill_narrow = tile(metric, layout.narrow, width)
+    fill_broad = fill_one if across else tile(metric, layout, width, sideways(width))
     find_peak, is_telling = gauge(metric.word).find, metric.is_telling
     tile_size, ranking_size = TILE_LINES * width, (LONGEST_RANKING + 1) * width
 

@@ -157,27 +157,36 @@ def deep_layout(metric: Metric, width: int = TILE_REGISTERS) -> Layout:
     return Layout(width, lanes, read_items, read_row, close, _pack_nothing, narrow)
 
 
-@cache
-def tile(metric: Metric, layout: Layout, height: int, breadth: int = 1) -> Helper:
-    """Make `fill(place, rows, row, scores)`, for `height` rows and `breadth` panels of items.
+@helper
+def downward(place: Place, row: int, line: int) -> tuple[Place, int]:
+    """Locate the lines of a tile of one panel and several rows."""
+    return place, row + line
 
-    One of the two may be TILE_LINES, and the other is 1. Each *line*, the scores of one row and
-    one panel, starts a full panel's width after the last.
+
+@cache
+def sideways(width: int) -> Helper:
+    """Make what locates the lines of a tile of several panels and one row."""
+
+    @helper
+    def locate(place: Place, row: int, line: int) -> tuple[Place, int]:
+        table, first, panels, at = place
+        return Place(table, first + line * width, panels, at + line * width * table.shape[1]), row
+
+    return locate
+
+
+@cache
+def tile(metric: Metric, layout: Layout, pitch: int = 0, locate: Helper = downward) -> Helper:
+    """Make `fill(place, rows, row, scores)`, for TILE_LINES that lie `pitch` apart, or else one.
+
+    A *line* is the scores of the panel and the row that `locate(place, row, line)` returns.
     """
-    width, stride, read_items, read_row, close, _, narrow = layout
-    pitch = width if narrow else 2 * width
+    width, stride, read_items, read_row, close, _, _ = layout
     step, accumulator, lanes = metric.step, metric.accumulator, width
     if stride > 1:
         lanes *= cpu.lanes(accumulator)
     tags, run, carry = metric.tags, metric.run, metric.carry
-    is_single = height == breadth
-
-    @helper
-    def locate(place: Place, row: int, line: int) -> tuple[Place, int]:
-        if breadth == 1:
-            return place, row + line
-        table, first, panels, at = place
-        return Place(table, first + line * width, panels, at + line * width * table.shape[1]), row
+    is_single = pitch == 0
 
     @helper
     def advance_line(sums: Vector, line: Any, rows: NDArray[Any], at: int, count: int) -> Vector:
