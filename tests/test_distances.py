@@ -330,6 +330,15 @@ def test_scale_is_judged_by_the_values_and_not_by_their_distances(n):
     assert (fe.nearest(X * 1e-17, Y)[1] == 0).all()
 
 
+@pytest.mark.parametrize("columns", [5, 300])
+def test_tiny_values_are_refused_in_tables_of_any_length(columns):
+    X, Y = table(11, columns) * 1e-19, table(90, columns)[::-1] * 1e-19
+    for n in range(1, len(X)):
+        for m in range(2, len(Y)):
+            with pytest.raises(ValueError, match="underflow"):
+                fe.nearest(X[:n], Y[:m], k=2)
+
+
 @pytest.mark.parametrize("columns", [1007, 1009, 4100])
 def test_long_runs_of_differing_bits_do_not_overflow(columns):
     rows = np.repeat((np.arange(20) % 2 == 1)[:, None], columns, axis=1)

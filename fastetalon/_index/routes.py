@@ -17,6 +17,11 @@ _PACKED_BYTE_NS, _SCATTER_NS, _HEAP_NS = 0.025, 0.3, 10.0
 SMALL_JOB_NS = 200_000
 
 
+def heap_ns(m: int, k: int) -> float:
+    """Return the cost of keeping one query's k nearest of m rows."""
+    return _HEAP_NS * k * math.log2(2 * m)
+
+
 def choose(space: Space, n: int, m: int, k: int, offset: int) -> tuple[bool, float]:
     """Tell whether n queries had better be the items, and the cost of each.
 
@@ -27,8 +32,7 @@ def choose(space: Space, n: int, m: int, k: int, offset: int) -> tuple[bool, flo
     along_ns = (m + -m % grain) * pair_ns + packing_ns * (0.5 + m / n)
     across_ns = m * pair_ns * (1 + -n % grain / n) + packing_ns
     if k:
-        heap_ns = _HEAP_NS * k * math.log2(2 * m)
-        along_ns, across_ns = along_ns + heap_ns, across_ns + heap_ns / 4
+        along_ns, across_ns = along_ns + heap_ns(m, k), across_ns + heap_ns(m, k) / 4
         if k > reductions.LONGEST_RANKING or offset + m > reductions.LAST_RANKED_ROW:
             return False, along_ns
     else:

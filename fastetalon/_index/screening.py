@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 
-from fastetalon._index.routes import CHUNK_BYTES, Reduce
+from fastetalon._index.routes import CHUNK_BYTES, Reduce, heap_ns
 from fastetalon._index.slabs import Slab, over_blocks
 from fastetalon._kernels.distances import metrics
 from fastetalon._kernels.distances.encodings import WORDS
@@ -58,7 +58,7 @@ def _query_ns(space: Space, m: int, k: int) -> float:
 def _saved_ns(space: Space, m: int, k: int) -> float:
     """Return what screening saves on one query, if close calls are few."""
     ranks_ns = _LANE_RANK_NS / cpu.lanes(space.score) * (k - 1) * math.sqrt(m)
-    plain_ns: float = m * space.pair_ns + ranks_ns
+    plain_ns: float = m * space.pair_ns + (heap_ns(m, k) if space.is_deep else ranks_ns)
     return plain_ns - _query_ns(space, m, k)
 
 

@@ -1,4 +1,7 @@
-"""The k best of a stream, as a heap in one row of `distances` and `indices`, the worst on top."""
+"""The k best of a stream, as a heap in one row of `distances` and `indices`, the worst on top.
+
+For a small k each entry has one child, so the heap is a sorted list, with fewer branches to miss.
+"""
 
 from typing import Any
 
@@ -10,6 +13,8 @@ from fastetalon._runtime.jit import helper
 
 Distances = NDArray[Any]
 Indices = NDArray[np.int64]
+
+_LONGEST_LIST = 32
 
 
 @helper
@@ -30,38 +35,37 @@ def _is_worse(a: Any, b: Any) -> Any:
 
 @helper
 def _replace_top(distances: Distances, indices: Indices, top: int, size: int, entry: Any) -> None:
-    hole = 0
-    while 2 * hole + 1 < size:
-        child = 2 * hole + 1
-        sibling = _read(distances, indices, top + min(child + 1, size - 1))
-        child += _is_worse(sibling, _read(distances, indices, top + child))
+    hole, child, is_list = 0, 1, distances.shape[1] <= _LONGEST_LIST
+    while child < size:
+        if not is_list:
+            sibling = _read(distances, indices, top + min(child + 1, size - 1))
+            child += _is_worse(sibling, _read(distances, indices, top + child))
         worse = _read(distances, indices, top + child)
         if not _is_worse(worse, entry):
             break
         _write(distances, indices, top + hole, worse)
-        hole = child
+        hole, child = child, child + 1 if is_list else 2 * child + 1
     _write(distances, indices, top + hole, entry)
 
 
 @helper
-def clear(distances: Distances, indices: Indices, row: int, distance: float) -> None:
-    """Fill a heap with entries that only a smaller distance beats."""
-    for rank in range(distances.shape[1]):
-        distances[row, rank], indices[row, rank] = distance, -1
-
-
-@helper
-def begin(distances: Distances, indices: Indices, row: int, resumes: bool) -> None:
-    """Start an empty heap, or resume from a sorted list, which backwards is a heap."""
-    if not resumes:
-        clear(distances, indices, row, np.inf)
-        return
+def _reverse(distances: Distances, indices: Indices, row: int) -> None:
     k = distances.shape[1]
     for rank in range(k // 2):
         front, back = row * k + rank, row * k + k - 1 - rank
         entry = _read(distances, indices, front)
         _write(distances, indices, front, _read(distances, indices, back))
         _write(distances, indices, back, entry)
+
+
+@helper
+def begin(distances: Distances, indices: Indices, row: int, resumes: bool) -> None:
+    """Start an empty heap, or resume from a sorted list, which backwards is a heap."""
+    if resumes:
+        _reverse(distances, indices, row)
+        return
+    for rank in range(distances.shape[1]):
+        distances[row, rank], indices[row, rank] = np.inf, -1
 
 
 @helper
@@ -75,6 +79,9 @@ def offer(distances: Distances, indices: Indices, row: int, distance: float, ind
 @helper
 def sort(distances: Distances, indices: Indices, row: int) -> None:
     """Turn a heap into a list, the best first."""
+    if distances.shape[1] <= _LONGEST_LIST:
+        _reverse(distances, indices, row)
+        return
     top = row * distances.shape[1]
     for size in range(distances.shape[1] - 1, 0, -1):
         last = _read(distances, indices, top + size)

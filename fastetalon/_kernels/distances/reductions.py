@@ -20,7 +20,7 @@ from fastetalon._runtime.simd import Vector
 NO_EXTRA = np.empty(0)
 LONGEST_RANKING = 64
 LAST_RANKED_ROW = 2**31 - 1
-_SETTLING_ROWS = 256  # after so many, a better row is rare enough to branch on
+_SETTLING_ROWS = 16  # for each query of a panel; later, a better row is rare enough to branch on
 
 
 class Job(NamedTuple):
@@ -55,14 +55,14 @@ class Reduction(NamedTuple):
 
     `take(job, at, row, first, count)` takes the scores, from `job.scores[at]` on, of `row` against
     `count` items from `first` on. `begin` and `end`, given `(job, start, stop, count)`, surround
-    the work on items `start` to `stop` of `count`. A tile of the rows from `row` on is not taken
-    if `is_dull(job, row)`.
+    the work on items `start` to `stop` of `count`. A tile of several rows from `row` on is first
+    offered to `take_tile(job, row)`, which tells whether it has dealt with all its lines.
     """
 
     take: Helper
     begin: Helper = _skip
     end: Helper = _skip
-    is_dull: Helper = _never
+    take_tile: Helper = _never
 
 
 @helper
@@ -175,11 +175,11 @@ def _heaping(width: int) -> Reduction:
         scores = simd.load(job.scores, at, width)
         worst = simd.splat(simd.item(job.out, (row, 0)), width)
         hopeful = simd.bits(scores <= scores_of(worst, job.divisor))
-        if hopeful:
-            simd.store(job.scores, at, distances_of(scores, job.divisor))
+        if hopeful:  # the scores stay as they are, since the sweep judges the scale by them
+            simd.store(job.ranked, 0, distances_of(scores, job.divisor))
             while simd.lowest_bit(hopeful) < count:
                 lane = simd.lowest_bit(hopeful)
-                distance = simd.item(job.scores, at + lane)
+                distance = simd.item(job.ranked, lane)
                 heaps.offer(job.out, job.extra, row, distance, job.offset + first + lane)
                 hopeful &= hopeful - 1
 
@@ -261,16 +261,16 @@ def _ranking(score: Any, width: int) -> Reduction:
                 simd.store(job.extra, to, rows)
 
     @helper
-    def is_dull(job: Job, row: int) -> bool:
+    def take_tile(job: Job, row: int) -> bool:
         return not simd.bits(least(job) <= simd.load(job.ranked, job.out.shape[1] * width, width))
 
-    return Reduction(take, begin, end, is_dull)
+    return Reduction(take, begin, end, take_tile)
 
 
 @cache
 def closest(score: Any, width: int, across: bool) -> Reduction:
-    """Do as `smallest` across, for k = 1, with no root and no branch that is hard to predict."""
-    just_under, tiny = 1 - 8 * float(np.finfo(score).eps), float(np.finfo(score).tiny)
+    """Do as `smallest` across, for k = 1, with few roots and few unpredictable branches."""
+    just_over, tiny = 1 + 8 * float(np.finfo(score).eps), float(np.finfo(score).tiny)
     least = _least(width)
 
     @helper
@@ -281,10 +281,8 @@ def closest(score: Any, width: int, across: bool) -> Reduction:
     @helper
     def take(job: Job, at: int, row: int, first: int, count: int) -> None:
         scores, best = simd.load(job.scores, at, width), simd.load(job.ranked, 0, width)
-        wins = scores < best
         # A score just under the best may finish as the same distance, and then loses the tie.
-        if simd.bits(wins) != simd.bits(scores < simd.fma(best, just_under, -tiny)):
-            wins = distances_of(scores, job.divisor) < distances_of(best, job.divisor)
+        wins = distances_of(scores, job.divisor) < distances_of(best, job.divisor)
         rows = simd.select(wins, row, simd.load(job.ranked_rows, 0, width))
         simd.store(job.ranked_rows, 0, rows)
         simd.store(job.ranked, 0, simd.minimum(scores, best))
@@ -302,7 +300,22 @@ def closest(score: Any, width: int, across: bool) -> Reduction:
         simd.store_first(job.extra, start, rows, stop - start)
 
     @helper
-    def is_dull(job: Job, row: int) -> bool:
-        return row > _SETTLING_ROWS and not simd.bits(least(job) < simd.load(job.ranked, 0, width))
+    def take_tile(job: Job, row: int) -> bool:
+        """Keep the first score that is about the least, unless a later one is just under it."""
+        earlier, lowest = simd.load(job.ranked, 0, width), least(job)
+        if row > _SETTLING_ROWS * width and not simd.bits(lowest < earlier):
+            return True
+        best = simd.minimum(lowest, earlier)
+        about, first, lines = simd.fma(best, just_over, tiny), best, simd.zeros(np.int32, width)
+        for line in range(TILE_LINES - 1, -1, -1):
+            scores = simd.load(job.scores, line * width, width)
+            first = simd.select(scores <= about, scores, first)
+            lines = simd.select(scores <= about, line, lines)
+        if simd.bits(simd.select(earlier <= about, earlier, first) != best):
+            return False
+        rows = simd.select(best < earlier, lines + row, simd.load(job.ranked_rows, 0, width))
+        simd.store(job.ranked_rows, 0, rows)
+        simd.store(job.ranked, 0, best)
+        return True
 
-    return Reduction(take, begin, end, is_dull)
+    return Reduction(take, begin, end, take_tile)

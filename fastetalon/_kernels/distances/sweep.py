@@ -58,7 +58,7 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
     all the items already, and their peak is known. It returns the peak of the rest.
     """
     score, width, pack = metric.score, layout.width, layout.pack
-    take, begin, end, is_dull = reduction(score, width, across)
+    take, begin, end, take_tile = reduction(score, width, across)
     fill_one, fill_tall = tile(metric, layout), tile(metric, layout, width)
     fill_narrow = tile(metric, layout.narrow, width)
     fill_broad = fill_one if across else tile(metric, layout, width, sideways(width))
@@ -126,7 +126,7 @@ def sweep_kernel(metric: Metric, layout: Layout, reduction: Helper, across: bool
                     if height == 1:
                         for at in range(0, used, width):
                             take(job, at, row, first + at, min(used, width))
-                    elif not is_dull(job, row):
+                    elif not take_tile(job, row):
                         for line in range(TILE_LINES):
                             take(job, line * width, row + line, first, used)
                     first += used
