@@ -15,6 +15,7 @@ from fastetalon._kernels.distances.metrics import BYTE_TAGS, Helper, Metric
 from fastetalon._runtime import cpu, simd
 from fastetalon._runtime.jit import helper
 from fastetalon._runtime.simd import Vector
+from fastetalon._runtime.simd.loops import keep_rolled
 from fastetalon._runtime.simd.prefetch import prefetch
 from fastetalon._runtime.simd.transpose import copy_transposed
 
@@ -211,6 +212,8 @@ def tile(metric: Metric, layout: Layout, pitch: int = 0, locate: Helper = downwa
         while done + stride <= count:
             sums = advance(sums, place, rows, row, at + done, stride)
             done += stride
+            if stride > 1:
+                keep_rolled()
         if stride > 1 and done < count:
             sums = advance(sums, place, rows, row, at + done, count - done)
         return sums
