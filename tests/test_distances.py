@@ -134,6 +134,15 @@ def test_many_slabs_answer_as_one(n, threads, monkeypatch):
     assert_nearest_sorts(whole, Index(Y).nearest(X, 7))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_tie_of_roots_goes_to_the_first_wherever_the_two_lie(dtype):
+    X, just_over = np.zeros((64, 2), dtype), np.sqrt(np.finfo(dtype).eps)
+    for first, second in [(0, 1), (1, 3), (2, 4), (3, 8), (5, 1100), (1100, 1101), (1099, 1102)]:
+        Y = np.full((1103, 2), 2, dtype)
+        Y[first], Y[second] = (1, just_over), (1, 0)
+        assert (fe.nearest(X, Y)[1] == first).all()
+
+
 @pytest.mark.parametrize("k", [1, 2])
 @pytest.mark.parametrize("n", [1, 100])
 def test_unequal_squares_with_one_root_are_a_tie(n, k):
