@@ -77,4 +77,6 @@ def in_spheres(
     bool ndarray of shape (n, m)
         True where the distance that `pairwise_distances` gives is at most the radius.
     """
+    if (inside := brief.in_spheres(X, centers, radii, metric)) is not None:
+        return inside
     return Index(centers, metric, "centers", keep=False).in_spheres(X, radii)

@@ -388,6 +388,21 @@ def test_bad_calls_are_explained(call, error, message):
         call()
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        np.asfortranarray,
+        np.ndarray.tolist,
+        lambda X: X.astype(">f8"),
+        lambda X: X.repeat(2, 1)[:, ::2],
+    ],
+)
+def test_small_calls_answer_alike_in_any_layout(change):
+    X, Y = table(12, 7, "float64"), table(9, 7, "float64")
+    for call in (fe.pairwise_distances, fe.nearest, lambda X, Y: fe.in_spheres(X, Y, 3.5)):
+        np.testing.assert_array_equal(call(change(X), change(Y)), call(X, Y), strict=True)
+
+
 def test_an_index_answers_as_the_functions_do_even_once_pickled():
     Y = table(70, 47)
     index = Index(Y)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fastetalon._index import walk
+from fastetalon._index.radii import score_limits
 from fastetalon._index.routes import Reduce
 from fastetalon._index.slabs import Slab
 from fastetalon._kernels.distances import reductions
@@ -24,7 +25,7 @@ from fastetalon._spaces import (
     common_dtype,
     find_space,
 )
-from fastetalon._tables import as_real_array, as_table, check_finite
+from fastetalon._tables import as_table, check_finite
 
 
 class Index:
@@ -66,12 +67,8 @@ class Index:
     def in_spheres(self, X: ArrayLike, radii: ArrayLike) -> NDArray[np.bool_]:
         """Return the (n, m) truth of distance <= radius, for one radius or one a row of Y."""
         X, space = self._query(X)
-        radii = self._radii(radii)
-        limits = np.empty(len(radii), space.score)
-        if not reductions.limits_kernel(space.metric.score)(radii, space.divisor, limits):
-            at = np.argmin(radii >= 0)
-            raise ValueError(f"radii[{at}] is {radii[at]}, but a radius must be 0 or more")
-        out = np.empty((len(X), len(radii)), np.bool_)
+        limits = score_limits(radii, space, len(self.Y), self.name)
+        out = np.empty((len(X), len(limits)), np.bool_)
         self._run(reductions.within, space, X, out, limits)
         return out
 
@@ -95,17 +92,6 @@ class Index:
         dtype = common_dtype(X, Y, self.metric)
         is_thin = dtype.itemsize == 1 and min(len(X), len(Y)) <= THIN_ROWS
         return X, find_space(self.metric, dtype, columns, is_thin)
-
-    def _radii(self, given: ArrayLike) -> NDArray[np.float64]:
-        radii, m = as_real_array(given, "radii"), len(self.Y)
-        if radii.ndim == 0:
-            return np.full(m, radii, np.float64)
-        if radii.shape != (m,):
-            raise ValueError(
-                f"radii must be one number, or one for each of the {m} rows of {self.name}, "
-                f"not of shape {radii.shape}"
-            )
-        return radii.astype(np.float64)
 
     def _run(self, reduce: Reduce, space: Space, X: Table, out: Table, extra: Table) -> None:
         """Fill the outputs. Kernels only report the tables' peak; the cause is looked for here."""
