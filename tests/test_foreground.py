@@ -102,6 +102,17 @@ def test_noise_is_estimated_and_removed(noise, pixels):
         assert (shape["y"], shape["x"]) == pytest.approx(ndimage.center_of_mass(L), abs=pixels)
 
 
+@pytest.mark.parametrize("width", range(57, 65))
+def test_the_noise_level_is_a_count_that_no_vector_width_changes(width):
+    image = (L ^ (np.random.default_rng(0).random(L.shape) < 0.05))[:, :width]
+    image[:, 0] = False
+    # A column of the blank margin on the right is counted too.
+    beside = np.pad(image, ((0, 0), (0, 1)))
+    cross = ndimage.convolve(beside * 1, [[0, 1, 0], [1, 0, 1], [0, 1, 0]], mode="constant")[1:-1]
+    agreed, dissenting = (cross % 4 == 0).sum(), (cross == 4 * ~beside[1:-1]).sum()
+    assert cut(image * np.uint8(255))[1]["noise"] == pytest.approx(dissenting / agreed)
+
+
 def test_light_noise_costs_no_thin_stroke():
     cross = np.zeros((65, 65), bool)
     cross[32, 8:57] = cross[8:57, 32] = True

@@ -140,7 +140,7 @@ def _survey(plane: Bytes, width: int, height: int) -> tuple[bool, float]:
     start, stop = (MARGIN + 1) * stride, (MARGIN + height - 1) * stride
     for at in range(start, stop, BYTES):
         if _is_blank(plane, at, stride):
-            agreed += BYTES
+            agreed += min(BYTES, stop - at)
             continue
         centre = simd.load(plane, at, BYTES)
         low, high = _extremes(plane, at, 1, stride)
@@ -148,13 +148,14 @@ def _survey(plane: Bytes, width: int, height: int) -> tuple[bool, float]:
             high - low < 64,
             simd.maximum(centre, low) - simd.minimum(centre, low) > 192,
         )
-        agreed += count(agree)
-        dissenting += count(agree & differs)
+        inside = first_lanes(stop - at)  # or the counts would depend on the vectors' width
+        agreed += count(agree & inside)
+        dissenting += count(agree & differs & inside)
         corner_low, corner_high = _extremes(plane, at, stride - 1, stride + 1)
         low, high = simd.minimum(low, corner_low), simd.maximum(high, corner_high)
-        lone += count((high - low < 64) & differs)
-        edges += count(high - low >= 32)
-        is_grey = centre - 1 < 207
+        lone += count((high - low < 64) & differs & inside)
+        edges += count((high - low >= 32) & inside)
+        is_grey = (centre - 1 < 207) & inside
         plateaus += count(is_grey & (high - low < 32))
         specks += count(is_grey & ((centre > high) | (centre < low) | (high < 112)))
     in_margins = (height - 2) * (MARGIN - 1)
