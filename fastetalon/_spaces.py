@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastetalon._kernels.distances import encodings, integers, metrics, tiles
 from fastetalon._kernels.distances.sweep import sweep_kernel
 from fastetalon._runtime import cpu
-from fastetalon._runtime.simd.bytes import COUNTS_BY_TABLE
+from fastetalon._runtime.simd.bytes import COUNTS_BY_TABLE, HAS_VNNI
 
 Table = NDArray[Any]
 
@@ -40,7 +40,7 @@ _LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int3
 PAIR_BYTE_NS = 0.135 / cpu.VECTOR_BYTES  # roughly, for one byte of one pair in a packed tile
 _DEEP_COST = 2.3 if cpu.VECTOR_BYTES == 64 else 1.2  # wide loads straddle cache lines and wait
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
-THIN_ROWS = 8  # a table is thin up to so many
+THIN_ROWS = 8 if HAS_VNNI else 16  # a table is thin up to so many
 _PIECE_BYTES, _SLAB_BYTES = 1 << 19, 1 << 22
 _LONGEST_PACKED_ROW, _SHORTEST_RAW_ROW = 256, 128
 _EXACT_IN_FLOAT64 = 2**53

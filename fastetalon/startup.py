@@ -17,7 +17,7 @@ _ID_DTYPES = (np.uint8, np.uint16, np.int32, np.int64)
 _TABLE_DTYPES = (np.float32, np.float64, np.uint8, np.bool_)
 # The tables' shapes and k choose among the distance kernels.
 _COLUMNS = (4, 64, 300)
-_ROWS = ((1, 300), (512, 2), (500, 5), (512, 9), (9, 500), (1000, 1000))
+_ROWS = ((1, 300), (512, 2), (500, 5), (512, 9), (9, 500), (512, 17), (17, 500), (1000, 1000))
 _NEIGHBORS = (1, 3, 100)
 
 

@@ -1,6 +1,6 @@
 """A short cut for small calls, whose sweep takes less time than building an `Index` would.
 
-It takes only tables that the kernel reads as they are. Each function returns None for any other
+It takes only plain arrays of one dtype that kernels read. Each function returns None for any other
 call, and for bad tables, which it leaves to the `Index` to explain.
 """
 
@@ -16,7 +16,7 @@ from fastetalon._index.screening import screened_slab_rows
 from fastetalon._index.walk import LARGE_K
 from fastetalon._kernels.distances import reductions
 from fastetalon._kernels.distances.sweep import panels_size
-from fastetalon._spaces import METRICS, THIN_ROWS, Space, Table, find_space
+from fastetalon._spaces import METRICS, THIN_ROWS, BadValuesError, Space, Table, find_space
 
 _INDEX = np.dtype(np.int64)
 
@@ -68,20 +68,26 @@ def _plan(
     if not (len(X_shape) == 2 and X_shape[1:] == Y_shape[1:] and all(X_shape + Y_shape)):
         return None
     (n, columns), m = X_shape, Y_shape[0]
-    if metric not in METRICS or dtype.char not in "fdB" or k > min(m, LARGE_K):
+    if metric not in METRICS or dtype.char not in "fdB?" or k > min(m, LARGE_K):
         return None
     space = find_space(metric, dtype, columns, dtype.itemsize == 1 and min(n, m) <= THIN_ROWS)
     across, row_ns = choose(space, n, m, k, 0)
     is_small = m <= space.slab_rows and (n < FEW_ROWS or n * row_ns < SMALL_JOB_NS)
-    if not (is_small and space.reads_in_place(dtype)) or (k and screened_slab_rows(space, n, m, k)):
+    if not is_small or (k and screened_slab_rows(space, n, m, k)):
         return None
     kernel, chunk = sweep_for(space, reduce, n, k, across)
-    size = panels_size(space.layout, min(chunk, n if across else m), columns)
+    size = panels_size(space.layout, min(chunk, n if across else m), space.depth)
     divisor, floor, ceiling = space.divisor, space.floor, space.ceiling
+    word, is_encoded = np.dtype(space.word), space.reads_in_place(dtype)
 
     def fill(X: Table, Y: Table, out: Table, extra: Table) -> bool:
+        if not is_encoded:
+            try:
+                X, Y = space.encode(X), space.encode(Y)
+            except BadValuesError:
+                return False
         items, rows = (X, Y) if across else (Y, X)
-        peak = kernel(items, rows, np.empty(size, dtype), chunk, False, out, extra, 0, divisor)
+        peak = kernel(items, rows, np.empty(size, word), chunk, False, out, extra, 0, divisor)
         return floor <= peak <= ceiling
 
     return _Plan(space, fill)
