@@ -12,7 +12,7 @@ from fastetalon._kernels.shapes.plane import SLACK, plane_size
 from fastetalon._kernels.shapes.silhouette import SHAPE, SIDE
 from fastetalon._silhouettes import Silhouettes, join
 from fastetalon.images import ImageLike, as_grey, as_pixels, image_name
-from fastetalon.segmentation import Regions, isolate
+from fastetalon.segmentation import Regions, isolate, plate_holes, unframed
 
 _LEAST_GREY_RANGE = 32  # under this, a colour picture's shape differs in hue, not brightness
 
@@ -82,7 +82,9 @@ def finish(
     parts = []
     for index, (picture, polarity) in enumerate(pictures):
         status, part = found.shapes["status"][index], found.take(slice(index, index + 1))
-        if status == kernels.PHOTO or (status == kernels.BLANK and picture.ndim == 3):
+        if status == kernels.FRAMED and (bare := unframed(picture, polarity)) is not picture:
+            part = _of_framed(picture, bare, polarity, name(index))
+        elif status != kernels.DONE and (status != kernels.BLANK or picture.ndim == 3):
             part = of_regions(isolate(picture, polarity))
         if not len(part.shapes) or part.shapes["status"][0] != kernels.DONE:
             raise ValueError(
@@ -91,3 +93,14 @@ def finish(
             )
         parts.append(part)
     return join(parts)
+
+
+def _of_framed(picture: Pixels, bare: Pixels, polarity: str, name: str) -> Silhouettes:
+    """Return the shape inside a frame line, unless the line is the thin margin of a plate."""
+    holes, of_plate = plate_holes(picture, bare) if polarity == "auto" else (0, polarity)
+    if holes == 1:
+        raise ValueError(
+            f"{name} may be a shape inside a frame line, or a {of_plate} plate with a hole; "
+            "set foreground to 'bright' or 'dark', or crop the line off or widen the margin"
+        )
+    return of_pictures([(picture, of_plate) if holes else (bare, polarity)], lambda _: name)

@@ -11,6 +11,8 @@ The method has four steps, the same for a camera frame and for a small noisy sha
 4. The connected pieces of that coverage are the objects.
 """
 
+from fastetalon.segmentation.foreground import unframed
+from fastetalon.segmentation.holes import plate_holes
 from fastetalon.segmentation.objects import Regions, from_labels, isolate, separate
 
-__all__ = ["Regions", "from_labels", "isolate", "separate"]
+__all__ = ["Regions", "from_labels", "isolate", "plate_holes", "separate", "unframed"]

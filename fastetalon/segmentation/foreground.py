@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from fastetalon._kernels.frames import background, coverage
 from fastetalon._kernels.frames.planes import LANES, Planes, flatness, survey_noise
 from fastetalon._kernels.frames.runs import AREA, PIECE, RUN_COLUMNS, Table
+from fastetalon._kernels.shapes.border import frame_line
 from fastetalon._runtime.arrays import aligned
 from fastetalon._runtime.threads import run_blocks
+from fastetalon.segmentation.banding import FAINTEST_SURE, USUAL_BANDING, measured_banding
 from fastetalon.segmentation.planes import (
     Pieces,
     as_planes,
@@ -24,11 +26,11 @@ from fastetalon.segmentation.planes import (
     recycled_planes,
     size_of,
 )
+from fastetalon.segmentation.sheets import sheet_area
 
 _POLARITIES = {"auto": 0, "bright": 1, "dark": -1}
 _CONTRAST_NS, _PAINT_NS = 0.2, 0.07  # for one pixel of one channel
 _TONE_NS = 60  # for one run
-_BANDING = {1: 3, 3: 6}  # the steps that JPEG leaves in smooth light, by number of channels
 
 
 class Foreground(NamedTuple):
@@ -55,11 +57,22 @@ class _Grid(NamedTuple):
     steepest: int
 
 
-def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = None) -> Foreground:
+def unframed(pixels: NDArray[np.uint8], polarity: str) -> NDArray[np.uint8]:
+    """Return a copy with the paper spread over its frame line, or `pixels` if it has none."""
+    height, width = pixels.shape[:2]
+    channels = 1 if pixels.ndim == 2 else 3
+    depth = frame_line(pixels.ravel(), width, height, channels, _sign(polarity))
+    if not depth:
+        return pixels
+    margins = [(depth, depth), (depth, depth), (0, 0)][: pixels.ndim]
+    return np.pad(pixels[depth:-depth, depth:-depth], margins, "edge")
+
+
+def foreground(
+    pixels: NDArray[np.uint8], polarity: str, longest: int | None = None, *, one_shape: bool = False
+) -> Foreground:
     """Return the coverage of a picture, halved until no side is over `longest`."""
-    if polarity not in _POLARITIES:
-        raise ValueError(f'polarity must be "auto", "bright" or "dark", not {polarity!r}')
-    sign = _POLARITIES[polarity]
+    sign = _sign(polarity)
     planes, noise, speck = _without_spikes(as_planes(_amplified(pixels)))
     step = 1
     while longest and max(size_of(planes)) > longest:
@@ -71,11 +84,21 @@ def foreground(pixels: NDArray[np.uint8], polarity: str, longest: int | None = N
         noise = survey_noise(planes)[0]
         grid = _grid(planes, noise)
 
-    contrast, clutter = _contrast(planes, grid, sign)
-    threshold = max(2.2 * clutter, 1.2 * noise, 3.0)
-    runs, candidates = pieces_above(contrast, threshold)
-    tones = tones_of(contrast, Pieces(runs, candidates), noise)
-    coverage.dismiss(candidates, tones, threshold, grid.steepest)
+    def candidates(
+        banding: float, least: float
+    ) -> tuple[Planes, Table, NDArray[np.float64], float]:
+        contrast, clutter = _contrast(planes, grid, sign, banding, one_shape=one_shape)
+        threshold = max(2.2 * clutter, 1.2 * noise, least)
+        pieces = pieces_above(contrast, threshold)
+        tones = tones_of(contrast, pieces, noise)
+        faintest = coverage.dismiss(pieces.table, tones, threshold, grid.steepest)
+        return contrast, pieces.runs, tones, faintest
+
+    usual = USUAL_BANDING[len(planes)]
+    contrast, runs, tones, faintest = candidates(usual, 3.0)
+    if faintest < FAINTEST_SURE and (banding := measured_banding(pixels)) > usual:
+        contrast, runs, tones, _ = candidates(banding, max(banding / 2, 3.0))
+        tones[tones[:, coverage.LEVEL] < banding, coverage.GAIN] = 0
     cover, (height, width) = planes[:1], size_of(planes)  # the picture is no longer needed
     in_bands(partial(coverage.paint, contrast, runs, tones, cover), height, _PAINT_NS * width)
     is_shaded = tones[:, coverage.SHADED]
@@ -99,6 +122,12 @@ def tones_of(contrast: Planes, pieces: Pieces, noise: float) -> NDArray[np.float
 
     run_blocks(work, len(table), _TONE_NS * len(runs) / max(len(table), 1))
     return tones
+
+
+def _sign(polarity: str) -> int:
+    if polarity not in _POLARITIES:
+        raise ValueError(f'polarity must be "auto", "bright" or "dark", not {polarity!r}')
+    return _POLARITIES[polarity]
 
 
 def _amplified(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -142,16 +171,27 @@ def _grid(planes: Planes, noise: float) -> _Grid:
             return _Grid(cells, shift, flat, usual, steepest)
 
 
-def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
+def _contrast(
+    planes: Planes, grid: _Grid, sign: int, banding: float, *, one_shape: bool
+) -> tuple[Planes, float]:
     """Return the contrast, smoothed and as it is, and the level that the background's reaches."""
     height, width = size_of(planes)
     shift = max(3, (max(height, width) // 64).bit_length())
     tolerance = min(4, 1 + grid.steepest / 8) + 2.2 * grid.usual_slope
-    patches = pieces_above(grid.flatness, 254 - max(int(tolerance), _BANDING[1]))
+    patches = pieces_above(grid.flatness, 254 - max(int(tolerance), USUAL_BANDING[1]))
     work = np.zeros((3, -(-height >> shift), -(-width >> shift), 4), np.float32)
     background.border_level(planes, 0.5 - 0.35 * sign, work[0])
     taken = np.zeros(len(patches.table), bool)
-    for limits in _limits(grid, patches, max(tolerance, _BANDING[len(planes)]), sign):
+    ratings = np.zeros((2, len(patches.table)))
+    paper = background.rate_patches(grid.cells, *patches, 1 if grid.shift < 2 else 4, ratings)
+    sheet = None
+    if paper >= 0 and sign <= 0:
+        sheet = sheet_area(
+            planes, grid.cells, patches, paper, ratings[0], sign, one_shape=one_shape
+        )
+    if sheet is not None:
+        ratings[0] = np.arange(len(taken)) == paper  # it is as good as the whole border
+    for limits in _limits(grid, patches, ratings, max(tolerance, banding), sign):
         background.grow_background(grid.cells, *patches, limits, shift - grid.shift, work, taken)
 
     out = recycled_planes(2, height, width)
@@ -161,14 +201,16 @@ def _contrast(planes: Planes, grid: _Grid, sign: int) -> tuple[Planes, float]:
         background.contrast(planes, work[0], shift, sign, lines, out, start, stop)
 
     in_bands(work_on, height, _CONTRAST_NS * len(planes) * width)
+    if sheet is not None:
+        out[:, :, 1 : width + 1] *= sheet
     return out, background.clutter(out, patches.runs, taken, grid.shift)
 
 
-def _limits(grid: _Grid, patches: Pieces, tolerance: float, sign: int) -> list[NDArray[np.float64]]:
+def _limits(
+    grid: _Grid, patches: Pieces, ratings: NDArray[np.float64], tolerance: float, sign: int
+) -> list[NDArray[np.float64]]:
     """Return how far each patch may be from the background and still be taken for it."""
     _, width = size_of(grid.cells)
-    ratings = np.zeros((2, len(patches.table)))
-    background.rate_patches(grid.cells, patches.runs, 1 if grid.shift < 2 else 4, ratings)
     border, brightness = ratings
     area = patches.table[:, AREA]
     if sign:

@@ -26,7 +26,7 @@ from fastetalon._kernels.frames.runs import (
 from fastetalon._label_images import as_label_image
 from fastetalon._runtime.threads import run_blocks
 from fastetalon.images import ImageLike
-from fastetalon.segmentation.foreground import foreground, mask_foreground, tones_of
+from fastetalon.segmentation.foreground import foreground, mask_foreground, tones_of, unframed
 from fastetalon.segmentation.planes import Pieces, described, mask_planes, pieces_above, size_of
 
 _DEFAULT_MIN_AREA = 12
@@ -82,7 +82,9 @@ def separate(
     """
     reach = min(_amount(gap, "gap", 0), max(pixels.shape))
     cover, _, shaded, speck, step = (
-        mask_foreground(pixels) if polarity == "mask" else foreground(pixels, polarity)
+        mask_foreground(pixels)
+        if polarity == "mask"
+        else foreground(unframed(pixels, polarity), polarity)
     )
     least = _amount(min_area, "min_area", max(_DEFAULT_MIN_AREA, speck))
     runs, table = _mended(pieces_above(cover, coverage.SOLID, math.ceil(reach / step)), shaded)
@@ -101,6 +103,7 @@ def isolate(pixels: NDArray[np.uint8], polarity: str) -> Regions:
     pixels : ndarray of uint8, shape (height, width) or (height, width, 3)
     polarity : {"auto", "bright", "dark"}
     """
+    pixels = unframed(pixels, polarity)
     rough = _main_shape(pixels, polarity, _LONGEST_SIDE)
     if max(pixels.shape) <= _LONGEST_SIDE:
         return rough
@@ -121,7 +124,7 @@ def isolate(pixels: NDArray[np.uint8], polarity: str) -> Regions:
 
 
 def _main_shape(pixels: NDArray[np.uint8], polarity: str, longest: int | None) -> Regions:
-    cover, contrast, _, speck, step = foreground(pixels, polarity, longest)
+    cover, contrast, _, speck, step = foreground(pixels, polarity, longest, one_shape=True)
     pieces = pieces_above(cover, coverage.SOLID)
     if speck and pieces.table[:, AREA].max(initial=0) * step**2 < speck:
         pieces = Pieces(pieces.runs, pieces.table[:0])

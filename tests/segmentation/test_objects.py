@@ -98,6 +98,10 @@ EMPTY = {
     "dim jpeg": lambda: jpeg(sensed(12 * VIGNETTE, 0.3), 60),
     "banded jpeg": lambda: jpeg(sensed(120 * VIGNETTE, 0.3), 40),
     "banded colours": lambda: jpeg(sensed(VIGNETTE[..., None] * (150, 120, 90), 1), 60),
+    "coarse grey blocks": lambda: jpeg(sensed(160 * VIGNETTE, 2), 20),
+    "green blocks": lambda: jpeg(sensed(VIGNETTE[..., None] * (60, 140, 60), 4), 30),
+    "blue blocks": lambda: jpeg(sensed(VIGNETTE[..., None] * (40, 80, 170), 4), 40),
+    "turned blocks": lambda: np.rot90(EMPTY["blue blocks"]()[3:, 5:]).copy(),
     "a band of shade": lambda: sensed(200 - 80 * np.exp(-(((Y - 220) / 35) ** 2))),
     "black with noise": lambda: sensed(0 * COVER, 8),
     "colour noise": lambda: np.random.default_rng(0).integers(0, 256, (300, 400, 3), np.uint8),
@@ -177,6 +181,20 @@ def test_a_large_frame_keeps_small_parts_with_any_number_of_threads():
         fe.set_threads(None)
     assert [round(crop.sum() / 255, -1) for crop in crops(results[0])][1:] == [100]
     assert np.array_equal(results[0].pixels, results[1].pixels)
+
+
+def test_faint_parts_are_kept_where_there_are_no_blocks():
+    page = np.full((160, 320, 3), (200, 220, 240), np.uint8)
+    for left in range(16, 300, 32):
+        page[64:96, left : left + 16] -= 10
+    assert len(separate(page, "auto").boxes) == 9
+
+
+def test_a_faint_scratch_is_no_object_but_a_needle_is():
+    levels = 30 + 170.0 * (np.hypot(X - 320, Y - 240) < 70)
+    stroke = ndimage.gaussian_filter(1.0 * (abs(X - 3 * Y) < 2) * (X < 160) * (X > 20), 0.7)
+    counts = [len(separate(sensed(levels + gain * stroke, 1), "auto").boxes) for gain in (45, 200)]
+    assert counts == [1, 2]
 
 
 def test_polarity_chooses_the_objects():

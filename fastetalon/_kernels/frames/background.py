@@ -27,6 +27,7 @@ WEIGHT = 3
 
 _FRACTION_BITS = 4  # those of a sum over 3 x 3 pixels weighted 1, 2, 1
 _MAX_ROUNDS = 32
+_LEAST_SHEET, _LEAST_TABLE = 0.15, 0.12  # shares of the picture and of its border
 
 
 @kernel
@@ -51,8 +52,13 @@ def border_level(planes: Planes, share: float, knots: Knots) -> None:
 
 
 @kernel
-def rate_patches(grid: Planes, runs: Table, rim: int, out: NDArray[np.float64]) -> None:
-    """Add up, for each patch, its share of the border `rim` cells deep, and its brightness."""
+def rate_patches(
+    grid: Planes, runs: Table, patches: Table, rim: int, out: NDArray[np.float64]
+) -> int:
+    """Add up, for each patch, its share of the border `rim` cells deep, and its brightness.
+
+    Return the brightest large patch if it could be a sheet on a table, or else -1.
+    """
     channels, height, _ = grid.shape
     width = width_of(grid)
     border = height * width - max(height - 2 * rim, 0) * max(width - 2 * rim, 0)
@@ -61,6 +67,12 @@ def rate_patches(grid: Planes, runs: Table, rim: int, out: NDArray[np.float64]) 
         inner = max(min(stop, width - rim) - max(start, rim), 0) * (rim <= y < height - rim)
         out[0, runs[run, PIECE]] += (stop - start - inner) / border
         out[1, runs[run, PIECE]] += (stop - start) * grid[channels // 2, y, (start + stop + 1) // 2]
+    sheet, brightest = -1, 0.0
+    for patch in range(len(patches)):
+        area = patches[patch, AREA]
+        if area > _LEAST_SHEET * height * width and out[1, patch] > brightest * area:
+            sheet, brightest = patch, out[1, patch] / area
+    return sheet if sheet >= 0 and out[0, sheet] < 1 - _LEAST_TABLE else -1
 
 
 @helper

@@ -162,24 +162,27 @@ def measure_tones(
 
 
 @kernel
-def dismiss(pieces: Table, tones: NDArray[np.float64], clutter: float, strongest: int) -> None:
-    """Set the gain to zero for the pieces that are no objects.
+def dismiss(pieces: Table, tones: NDArray[np.float64], clutter: float, strongest: int) -> float:
+    """Set the gain to zero for the pieces that are no objects; return the faintest level left.
 
     The smaller a piece, the more it must stand out from the `clutter`, and the nearer it must come
     to the `strongest` contrast, unlike dust and ringing. Unlike glare, it must have an edge.
     """
-    largest = 0
+    largest, faintest = 0, np.inf
     for piece in range(len(pieces)):
         largest = max(largest, pieces[piece, AREA])
     for piece in range(len(pieces)):
         level, area = tones[piece, LEVEL], pieces[piece, AREA]
         share = 0.15 + 5 / area**0.5 if tones[piece, SHADED] else 0.05 + 1.5 / area**0.5
-        if tones[piece, SLIGHT] and area < largest / 50:
-            share = max(share, 0.5)
+        if tones[piece, SLIGHT]:  # beside something much larger, a faint one is a scratch
+            share = max(share, min((largest / area / 200) ** 0.5, 0.5))
         least = max(clutter * min(1.3 + 8 / area**0.5, 4), strongest * min(share, 0.6))
         is_soft = tones[piece, EDGE] < level * (0.15 if level > 3.5 * strongest else 0.03)
         if level < least or is_soft:
             tones[piece, GAIN] = 0
+        else:
+            faintest = min(faintest, level)
+    return faintest
 
 
 @kernel

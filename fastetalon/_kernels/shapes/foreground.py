@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastetalon._kernels.shapes.border import line_depth
 from fastetalon._kernels.shapes.denoise import denoise
 from fastetalon._kernels.shapes.plane import (
     BYTES,
@@ -23,7 +24,7 @@ from fastetalon._runtime.jit import helper, kernel
 # How to read an image: by polarity, as a mask (all but zero is shape), or as finished coverage.
 AUTO, BRIGHT, DARK, MASK, COVERAGE = range(5)
 # What became of it.
-DONE, BLANK, PHOTO = range(3)
+DONE, BLANK, PHOTO, FRAMED = range(4)
 
 PLANES = 4
 FAINT = 16  # less coverage than this is ringing or paper
@@ -39,15 +40,18 @@ def extract(
 
     A row of `layout` is an image's offset, width, height and reading.
     """
+    _mark_framed(pixels, layout, shapes)
     plane, used, unfinished = planes[0], 0, 0
     for i in range(len(layout)):
         offset, width, height, reading = layout[i, 0], layout[i, 1], layout[i, 2], layout[i, 3]
         image, shape = pixels[offset:], shapes[i]
+        if shape["status"] == FRAMED:
+            unfinished += 1
+            continue
         low, high = _levels(image, width * height)
         if reading >= MASK:
             low, high = 0, (255 if reading == COVERAGE else high)
         dark = reading == DARK or (reading == AUTO and _is_dark(image, width, height, low + high))
-        shape["status"] = BLANK
         # If removing the noise leaves nothing, the shape is made of loose pixels: read it again.
         for attempt in range(2 if low < high else 0):
             faint = 0 if reading == COVERAGE else FAINT
@@ -69,6 +73,16 @@ def extract(
                 break
         unfinished += shape["status"] != DONE
     return unfinished
+
+
+@helper
+def _mark_framed(pixels: Bytes, layout: NDArray[np.int64], shapes: NDArray[Any]) -> None:
+    """Start each image as FRAMED if a line runs round it, and else as BLANK."""
+    for i in range(len(layout)):
+        offset, width, height, reading = layout[i, 0], layout[i, 1], layout[i, 2], layout[i, 3]
+        sign = (reading == BRIGHT) - (reading == DARK)
+        is_framed = reading < MASK and line_depth(pixels[offset:], width, height, 1, sign) > 0
+        shapes[i]["status"] = FRAMED if is_framed else BLANK
 
 
 @helper
