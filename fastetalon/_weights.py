@@ -1,8 +1,8 @@
 """The entry that moments, grids and normalisation share: images in, a row of numbers each out."""
 
 import math
-import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Number
 from typing import Any, NamedTuple, NoReturn
 
@@ -22,6 +22,7 @@ _OWN_DISC = np.full((1, len(kernels.Disc._fields)), np.nan)
 _LARGEST = 1e15  # beyond it, float64 no longer tells neighbouring pixels apart
 _LONG_IMAGE_NS = 3e6  # a longer image is cut into bands of rows, for threads and for Ctrl-C
 _CHUNK_PIXELS = 1 << 19  # converted at a time
+_HELD_SUMS = 1 << 20  # of the bands of one image
 _FILE_NS = 2e5
 _WORTH_A_THREAD_NS = 2e4  # shorter calls from two threads only contend for the GIL
 _FAULTS = {
@@ -223,19 +224,20 @@ def _of_bands(job: Job, image: Pixels, given: Floats, name: str) -> Floats:
     if status:
         fail(name, status)
 
-    out, lock = np.zeros(job.width), threading.Lock()
-    option = 0 if job.normalizes else job.option
+    out, option = np.zeros(job.width), 0 if job.normalizes else job.option
 
-    def add(start: int, stop: int) -> None:
-        row = np.empty(job.width)
-        for top in tops[start:stop]:
+    def fill(some: range, rows: Floats, start: int, stop: int) -> None:
+        for top, row in zip(some[start:stop], rows[start:stop], strict=True):
             pixels, shifted = as_weights(image[top : top + band]), disc._replace(y=disc.y - top)
             if job.kernel(pixels[None], np.array([shifted]), job.table, option, row):
                 fail(name, kernels.EMPTY_DISC if box.bottom else kernels.BLANK)
-            with lock:
-                np.add(out, row, out=out)
 
-    run_blocks(add, len(tops), band * width * job.pixel_ns)
+    step = _HELD_SUMS // job.width + 1
+    for first in range(0, len(tops), step):  # added in order, so that threads change no bit
+        some = tops[first : first + step]
+        rows = np.empty((len(some), job.width))
+        run_blocks(partial(fill, some, rows), len(some), band * width * job.pixel_ns)
+        out += rows.sum(axis=0)
     if job.normalizes and out[0] <= 0:
         fail(name, kernels.EMPTY_DISC if box.bottom else kernels.BLANK)
     return out / (math.pi * out[0]) if job.normalizes else out

@@ -185,3 +185,12 @@ def test_a_disc_that_misses_the_shape_cannot_be_normalised(moments, twin, indice
     with pytest.raises(ValueError, match="no positive weight in its disc"):
         moments(letter(), **disc)
     assert not moments(letter(), normalize=False, **disc).any()
+
+
+def test_threads_change_no_bit_of_a_large_image():
+    image = np.random.default_rng(0).random((1500, 1500))
+    try:
+        found = [fe.set_threads(threads) or fe.zernike_moments(image, 20) for threads in (1, 2, 5)]
+    finally:
+        fe.set_threads(None)
+    np.testing.assert_array_equal(found[1:], [found[0]] * 2)
