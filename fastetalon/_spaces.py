@@ -40,7 +40,7 @@ _LONGEST_BYTE_ROW = (2**31 - 1) // 255**2  # the sum of its squares fits an int3
 PAIR_BYTE_NS = 0.135 / cpu.VECTOR_BYTES  # roughly, for one byte of one pair in a packed tile
 _DEEP_COST = 2.3 if cpu.VECTOR_BYTES == 64 else 1.2  # wide loads straddle cache lines and wait
 BLOCK_ROWS = 64  # a whole number of tiles of any layout
-THIN_ROWS = 8 if HAS_VNNI else 16  # a table is thin up to so many
+_THIN_ROWS = 8 if HAS_VNNI else 16  # a table is thin up to so many
 _PIECE_BYTES, _SLAB_BYTES = 1 << 19, 1 << 22
 _LONGEST_PACKED_ROW, _SHORTEST_RAW_ROW = 256, 128
 _EXACT_IN_FLOAT64 = 2**53
@@ -119,6 +119,11 @@ def _extent(table: Table) -> tuple[int, int]:
     if table.dtype in (np.bool_, np.uint8):
         return 0, 255
     return int(table.min(initial=0)), int(table.max(initial=0))
+
+
+def has_thin_table(dtype: np.dtype[Any], n: int, m: int) -> bool:
+    """Tell whether tables of n and m rows hold bytes or bools, and one has few rows."""
+    return dtype.itemsize == 1 and min(n, m) <= _THIN_ROWS
 
 
 @cache

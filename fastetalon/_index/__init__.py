@@ -17,13 +17,13 @@ from fastetalon._index.slabs import Slab
 from fastetalon._kernels.distances import reductions
 from fastetalon._kernels.distances.encodings import peak_kernel
 from fastetalon._spaces import (
-    THIN_ROWS,
     BadValuesError,
     Space,
     Table,
     check_metric,
     common_dtype,
     find_space,
+    has_thin_table,
 )
 from fastetalon._tables import as_table, check_finite
 
@@ -90,7 +90,7 @@ class Index:
         if columns != Y.shape[1]:
             raise ValueError(f"X has {columns} columns, but {self.name} has {Y.shape[1]}")
         dtype = common_dtype(X, Y, self.metric)
-        is_thin = dtype.itemsize == 1 and min(len(X), len(Y)) <= THIN_ROWS
+        is_thin = has_thin_table(dtype, len(X), len(Y))
         return X, find_space(self.metric, dtype, columns, is_thin)
 
     def _run(self, reduce: Reduce, space: Space, X: Table, out: Table, extra: Table) -> None:

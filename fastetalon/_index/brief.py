@@ -16,7 +16,7 @@ from fastetalon._index.screening import screened_slab_rows
 from fastetalon._index.walk import LARGE_K
 from fastetalon._kernels.distances import reductions
 from fastetalon._kernels.distances.sweep import panels_size
-from fastetalon._spaces import METRICS, THIN_ROWS, BadValuesError, Space, Table, find_space
+from fastetalon._spaces import METRICS, BadValuesError, Space, Table, find_space, has_thin_table
 
 _INDEX = np.dtype(np.int64)
 
@@ -70,7 +70,7 @@ def _plan(
     (n, columns), m = X_shape, Y_shape[0]
     if metric not in METRICS or dtype.char not in "fdB?" or k > min(m, LARGE_K):
         return None
-    space = find_space(metric, dtype, columns, dtype.itemsize == 1 and min(n, m) <= THIN_ROWS)
+    space = find_space(metric, dtype, columns, has_thin_table(dtype, n, m))
     across, row_ns = choose(space, n, m, k, 0)
     is_small = m <= space.slab_rows and (n < FEW_ROWS or n * row_ns < SMALL_JOB_NS)
     if not is_small or (k and screened_slab_rows(space, n, m, k)):

@@ -10,7 +10,7 @@ from fastetalon._spaces import Space
 Reduce = Callable[..., reductions.Reduction]
 
 # A chunk of items stays in the second-level cache, or for a few rows in the first.
-CHUNK_BYTES, _BRIEF_CHUNK_BYTES, FEW_ROWS = 1 << 18, 1 << 14, 8
+CHUNK_BYTES, _SMALL_CHUNK_BYTES, FEW_ROWS = 1 << 18, 1 << 14, 8
 
 # Rough costs in nanoseconds. They steer the choice between routes that all give the same answer.
 _PACKED_BYTE_NS, _SCATTER_NS, _HEAP_NS = 0.025, 0.3, 10.0
@@ -48,6 +48,6 @@ def sweep_for(
     width = space.layout.width
     if across:
         return space.kernel(reductions.closest if k == 1 else reduce, True), width
-    room = _BRIEF_CHUNK_BYTES if n < FEW_ROWS else CHUNK_BYTES
+    room = _SMALL_CHUNK_BYTES if n < FEW_ROWS else CHUNK_BYTES
     grain = width * (TILE_LINES if n < TILE_LINES else 1)  # one row meets several panels at once
     return space.kernel(reduce, False), grain * (room // (grain * space.row_bytes) or 1)

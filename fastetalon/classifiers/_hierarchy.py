@@ -147,7 +147,7 @@ def _split(groups: Codes, rivals: Codes, count: int, room: int, *, is_patient: b
     """
     leaving = np.flatnonzero(rivals >= 0)
     pairs = groups[leaving] * count + rivals[leaving]
-    parties, party, sizes = np.unique(pairs, False, True, True)
+    parties, party, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
     first = len(party) - 1 - members(party[::-1], len(parties))  # numpy's own needs a slower sort
     # If a whole group left, it would only be renamed, so one object stays.
     is_whole = sizes == np.bincount(groups)[parties // count]
@@ -174,7 +174,8 @@ def _not_outvoted(X: Table, codes: Codes) -> NDArray[np.bool_]:
     factors = (
         4 * np.random.default_rng(0).integers(1 << 30, size=words.shape[1], dtype=np.uint32) + 2
     )
-    _, hashes, sizes = np.unique(np.einsum("ij,j->i", words, factors), False, True, True)
+    hashed = np.einsum("ij,j->i", words, factors)
+    _, hashes, sizes = np.unique(hashed, return_inverse=True, return_counts=True)
     kept: NDArray[np.bool_] = sizes[hashes] == 1
     if not kept.all():
         kept[~kept] = _wins_vote(X[~kept], codes[~kept])

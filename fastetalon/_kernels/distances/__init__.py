@@ -2,7 +2,7 @@
 
 A table is rows of *words*: floats, or bytes and bits packed into integers (`encodings`). The engine
 (`sweep`) takes two tables. The *items* of one lie side by side in the lanes of a vector, and the
-*rows* of the other pass by, four at a time. A `metrics.Metric` adds one word of each pair to its
+*rows* of the other pass by. A `Metric` (`metrics`, `integers`) adds one word of each pair to its
 sum, `tiles` keeps those sums in registers and turns them into *scores*, and a reduction
 (`reductions`) stores them, compares them with radii, or keeps the k smallest. A score is a distance
 before its root or division, which most pairs never need.
