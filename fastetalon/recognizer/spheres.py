@@ -54,7 +54,7 @@ class Spheres:
         spreads = np.array([_spread(gallery, *pair) for pair in zip(samples, members, strict=True)])
         radii = np.maximum(
             np.minimum(_LONE_RADIUS, _LONE_GAP_SHARE * gaps),
-            np.minimum(_SPREADS * spreads, _GAP_SHARE * gaps),
+            np.minimum(_SPREADS * spreads, _GAP_SHARE * gaps).clip(max=_WIDEST),
         )
         self._radii: list[float] = np.maximum(radii, least).tolist()
         sensitivity = np.maximum.reduceat(_sensitivity(examples, gallery, chosen), starts)

@@ -88,3 +88,13 @@ def test_dust_is_refused_though_a_pixel_is_much_of_it():
     rng = np.random.default_rng(0)
     specks = [np.pad(ndimage.gaussian_filter(rng.random((7, 7)), 1) > 0.5, 3) for _ in range(60)]
     assert accepted(fe.Recognizer().fit(SHAPES, NAMES), [s for s in specks if s.any()]) < 0.1
+
+
+def test_a_class_that_varies_widely_does_not_take_in_unrelated_blots():
+    rng = np.random.default_rng(0)
+    blots = [np.pad(ndimage.gaussian_filter(rng.random((60, 60)), 10) > 0.5, 3) for _ in range(99)]
+    blots = [blot for blot in blots if blot.any()]
+    model = fe.Recognizer().fit(blots[:12], ["blot"] * 12)
+    far = [match for match in model.recognize_each(blots[12:]) if match.distance > 0.72]
+    assert far
+    assert all(match.label is None for match in far)
